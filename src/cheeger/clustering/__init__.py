@@ -1,0 +1,1 @@
+"""Clusterings with certificates: partition, audit, repair and decomposition."""

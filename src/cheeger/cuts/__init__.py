@@ -1,0 +1,1 @@
+"""Sparsest, balanced and local cuts, and the ways to improve one."""

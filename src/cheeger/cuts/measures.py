@@ -1,0 +1,67 @@
+"""How good a given cut, clustering or vector is."""
+
+from typing import Any
+
+import numpy as np
+
+from cheeger.graph.core import Graph, as_graph
+from cheeger.graph.csr import LABEL, Csr
+from cheeger.runtime.jit import kernel
+
+
+def conductance(g: Any, members: Any) -> float:
+    """Return the weight of the edges that leave `members`, divided by the volume of the smaller side.
+
+    `members` holds vertex names, or one boolean per vertex. Volume is total weighted degree; a self-loop counts once.
+
+    >>> path = [[0, 1, 0, 0], [1, 0, 1, 0], [0, 1, 0, 1], [0, 0, 1, 0]]
+    >>> conductance(path, [0, 1])
+    0.3333333333333333
+    """
+    graph = as_graph(g)
+    return mask_conductance(graph.csr, proper_mask(graph, members))
+
+
+def h_value(g: Any, members: Any) -> float:
+    """Return h(S) = cut(S) vol(V) / (vol(S) vol(V - S)), which λ2 relaxes. It is 1 to 2 times the conductance."""
+    graph = as_graph(g)
+    cuts, volumes = part_totals(graph.csr, proper_mask(graph, members), 2)
+    return float(cuts[1] / volumes[0] + cuts[1] / volumes[1])
+
+
+def proper_mask(graph: Graph, members: Any, argument: str = "members") -> np.ndarray:
+    """Return the mask of a user's set, or raise `ValueError` if either side of it has no volume."""
+    vertices = graph.vertices(members, argument)
+    if len(vertices) in (0, graph.n):
+        fault = "is empty" if len(vertices) == 0 else "holds every vertex"
+        raise ValueError(f"{argument} {fault}; a cut needs vertices on both sides")
+    mask = np.zeros(graph.n, bool)
+    mask[vertices] = True
+    if not 0 < np.count_nonzero(graph.csr.mass[vertices]) < np.count_nonzero(graph.csr.mass):
+        raise ValueError(f"one side of {argument} has only isolated vertices; each side needs a vertex with an edge")
+    return mask
+
+
+def mask_conductance(csr: Csr, mask: np.ndarray) -> float:
+    """Return the cut over the smaller mass, or infinity if a side has none."""
+    cuts, volumes = part_totals(csr, mask, 2)
+    return float(cuts[1] / volumes.min()) if volumes.min() > 0 else np.inf
+
+
+def part_totals(csr: Csr, labels: np.ndarray, count: int) -> tuple[np.ndarray, np.ndarray]:
+    """Return the weight that leaves each part and its mass. Both are sums of positive terms, so nothing cancels."""
+    cuts, volumes = np.zeros(count), np.zeros(count)
+    _add_up_parts(csr, labels.astype(LABEL, copy=False), cuts, volumes)
+    return cuts, volumes
+
+
+@kernel
+def _add_up_parts(csr: Csr, labels: np.ndarray, cuts: np.ndarray, volumes: np.ndarray) -> None:
+    indptr, indices, weights, mass = csr
+    for u in range(len(mass)):
+        part, leaving = labels[u], 0.0
+        if part >= 0:
+            for arc in range(indptr[u], indptr[u + 1]):
+                leaving += weights[arc] * (labels[indices[arc]] != part)
+            cuts[part] += leaving
+            volumes[part] += mass[u]

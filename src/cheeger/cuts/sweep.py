@@ -1,0 +1,99 @@
+"""The sweep: the best cut between the low and the high entries of a vector."""
+
+import numpy as np
+
+from cheeger.graph.blocks import Blocks, block_view, group_by, single_block
+from cheeger.graph.csr import INDEX, LABEL, Csr
+from cheeger.runtime.jit import kernel, subroutine
+from cheeger.runtime.threads import pieces, run_pieces
+
+
+def sweep(csr: Csr, vector: np.ndarray, balance: float = 0.0) -> tuple[np.ndarray, float]:
+    """Return the lighter side of the best threshold cut and its conductance, which is at most sqrt(2 R(vector)).
+
+    Each side must hold at least `balance` of the mass. If no threshold does, the conductance is infinite.
+    """
+    side, conductances = sweep_blocks(single_block(csr), vector, balance)
+    return side, float(conductances[0])
+
+
+def sweep_blocks(blocks: Blocks, vector: np.ndarray, balance: float = 0.0) -> tuple[np.ndarray, np.ndarray]:
+    """Sweep every block by its rows of `vector`. Return one mask over all rows, and a conductance per block."""
+    side, conductances = np.zeros(blocks.csr.n, bool), np.empty(blocks.count)
+    ranges = pieces(blocks.csr.indptr[blocks.offsets])
+    arguments = blocks.csr, blocks.offsets, _ascending_rows(blocks, vector), float(balance), side, conductances
+    run_pieces(ranges, _sweep_blocks, *arguments, np.empty(blocks.csr.n, INDEX), np.empty((2, blocks.csr.n)))
+    return side, conductances
+
+
+def sweep_profile(csr: Csr, vector: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Return the vertices by ascending `vector`, and the cut weight and mass of each proper prefix."""
+    order, totals = np.argsort(vector).astype(INDEX), np.empty((2, csr.n))
+    _prefix_cuts(csr, order, 0, np.empty(csr.n, INDEX), totals[0], totals[1])
+    return order, totals[0, :-1], np.cumsum(csr.mass[order])[:-1]
+
+
+def _ascending_rows(blocks: Blocks, vector: np.ndarray) -> np.ndarray:
+    order = np.argsort(vector).astype(INDEX)
+    if blocks.count == 1:
+        return order
+    return group_by(np.repeat(np.arange(blocks.count, dtype=LABEL), blocks.sizes), blocks.count, order)[1]
+
+
+@kernel
+def _prefix_cuts(csr: Csr, order: np.ndarray, first: int, rank: np.ndarray, cuts: np.ndarray, rest: np.ndarray) -> None:
+    """For the prefix that ends at each place of `order - first`, fill in its cut weight and the mass after it."""
+    indptr, indices, weights, mass = csr
+    remaining = 0.0
+    for place in range(len(order) - 1, -1, -1):
+        rank[order[place] - first], rest[place] = place, remaining
+        remaining += mass[order[place] - first]
+    # Heavy edges enter and leave the running sum; without compensation their rounding would bury a light bridge.
+    cut = lost = 0.0
+    for place in range(len(order)):
+        u = order[place] - first
+        for arc in range(indptr[u], indptr[u + 1]):
+            change = weights[arc] * (2 * (rank[indices[arc]] > place) - 1)
+            total = cut + change
+            absorbed = total - cut
+            lost += (cut - (total - absorbed)) + (change - absorbed)
+            cut = total
+        cuts[place] = max(cut + lost, 0.0)
+
+
+@subroutine
+def side_conductance(csr: Csr, side: np.ndarray) -> float:
+    """Return the conductance of the mask `side`, and flip the mask if it is the heavier side."""
+    indptr, indices, weights, mass = csr
+    cut = inside = outside = 0.0
+    for u in range(len(mass)):
+        if side[u]:
+            inside += mass[u]
+            for arc in range(indptr[u], indptr[u + 1]):
+                cut += weights[arc] * (not side[indices[arc]])
+        else:
+            outside += mass[u]
+    if inside > outside:
+        for u in range(len(mass)):
+            side[u] = not side[u]
+    return cut / min(inside, outside) if min(inside, outside) > 0 else np.inf
+
+
+@kernel
+def _sweep_blocks(
+    start: int, stop: int, csr: Csr, offsets: np.ndarray, order: np.ndarray, balance: float, side: np.ndarray,
+    conductances: np.ndarray, rank: np.ndarray, totals: np.ndarray,
+) -> None:  # fmt: skip
+    for block in range(start, stop):
+        first, last = offsets[block], offsets[block + 1]
+        graph, cuts, rest = block_view(csr, first, last), totals[0, first:last], totals[1, first:last]
+        _prefix_cuts(graph, order[first:last], first, rank[first:last], cuts, rest)
+        best, best_size, passed = np.inf, 0, 0.0
+        for place in range(last - first - 1):
+            passed += csr.mass[order[first + place]]
+            lighter = min(passed, rest[place])
+            if lighter >= balance * (passed + rest[place]) and lighter > 0 and cuts[place] / lighter < best:
+                best, best_size = cuts[place] / lighter, place + 1
+        for place in range(best_size):
+            side[order[first + place]] = True
+        conductances[block] = side_conductance(graph, side[first:last])

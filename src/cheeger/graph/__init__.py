@@ -1,0 +1,1 @@
+"""The immutable graph and the operations that make one graph from another."""

@@ -1,0 +1,176 @@
+"""Connected components, and many subgraphs at once as the diagonal blocks of one matrix."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from cheeger.graph.csr import INDEX, LABEL, Csr
+from cheeger.runtime.jit import kernel, subroutine
+from cheeger.runtime.threads import pieces, run_pieces
+
+
+class Components(NamedTuple):
+    """Components are numbered in the order of their first vertices."""
+
+    count: int  # type: ignore[assignment]
+    labels: np.ndarray  # LABEL per vertex
+    order: np.ndarray  # The labelled vertices, component by component, each in breadth-first order.
+
+
+class Blocks(NamedTuple):
+    """Vertex-disjoint graphs. Block i has rows `offsets[i]:offsets[i + 1]`; its indices count from its first row."""
+
+    csr: Csr
+    offsets: np.ndarray  # int64
+    vertices: np.ndarray  # INDEX: each row's vertex in the graph that was split
+
+    @property
+    def count(self) -> int:  # type: ignore[override]
+        return len(self.offsets) - 1
+
+    @property
+    def sizes(self) -> np.ndarray:
+        return np.diff(self.offsets)
+
+    def rows(self, i: int) -> slice:
+        return slice(self.offsets[i], self.offsets[i + 1])
+
+    def block(self, i: int) -> Csr:
+        """Return block i as a graph of its own that shares its edges' memory."""
+        indptr = self.csr.indptr[self.offsets[i] : self.offsets[i + 1] + 1]
+        arcs = slice(indptr[0], indptr[-1])
+        return Csr(indptr - indptr[0], self.csr.indices[arcs], self.csr.weights[arcs], self.csr.mass[self.rows(i)])
+
+
+@subroutine
+def block_view(csr: Csr, start: int, stop: int) -> Csr:
+    """Inside a kernel, return the block of rows `start:stop`. Its `indptr` does not begin at 0."""
+    return Csr(csr.indptr[start : stop + 1], csr.indices, csr.weights, csr.mass[start:stop])
+
+
+def single_block(csr: Csr) -> Blocks:
+    return Blocks(csr, np.array([0, csr.n]), np.arange(csr.n, dtype=INDEX))
+
+
+def components(csr: Csr, within: np.ndarray | None = None) -> Components:
+    """Find the connected components, or those of each cluster of the labels `within`, where -1 stays -1."""
+    within = np.zeros(csr.n, LABEL) if within is None else within.astype(LABEL)
+    labels, order = np.full(csr.n, -1, LABEL), np.empty(csr.n + 1, INDEX)
+    count, reached = _search(csr, within, labels, order)
+    return Components(count, labels, order[:reached])
+
+
+def group_by(labels: np.ndarray, count: int, order: np.ndarray | None = None) -> tuple[np.ndarray, np.ndarray]:
+    """Return (offsets, vertices): group i is `vertices[offsets[i]:offsets[i + 1]]`, in `order` if one is given."""
+    order = np.arange(len(labels), dtype=INDEX) if order is None else order
+    offsets, vertices = np.zeros(count + 2, np.int64), np.empty(len(order), INDEX)
+    _counting_sort(labels, order, offsets, vertices)
+    return offsets[:-1], vertices[: offsets[-1]]
+
+
+def split(
+    csr: Csr, labels: np.ndarray, count: int, loops: np.ndarray | None = None, order: np.ndarray | None = None
+) -> Blocks:
+    """Return the subgraph on each label's vertices, leaving out label -1.
+
+    Without `loops`, each vertex keeps its mass, which gives G{P}. With them, its mass is its loop plus its degree in
+    the block, which gives the induced subgraph G[P]. Rows follow `order`, which must list every labelled vertex.
+    """
+    labels = labels.astype(LABEL, copy=False)
+    offsets, vertices = group_by(labels, count, order)
+    places, indptr = np.full((csr.n, 2), -1, LABEL), np.zeros(len(vertices) + 1, INDEX)
+    mass = (csr.mass if loops is None else loops)[vertices]
+    _place(csr, offsets, vertices, places, indptr)
+    # Room for every arc costs only address space, and saves the pass that would count the arcs that stay.
+    rows = pieces(indptr)
+    out = Csr(indptr.copy(), np.empty(int(indptr[-1]) + 1, INDEX), np.empty(int(indptr[-1]) + 1), mass)
+    ends = run_pieces(rows, _copy_inner_arcs, csr, vertices, places, indptr, loops is not None, out)
+    return Blocks(join_pieces(out, rows, [int(indptr[start]) for start, _ in rows], ends), offsets, vertices)
+
+
+def join_pieces(csr: Csr, rows: list[tuple[int, int]], begins: list[int], ends: list[int]) -> Csr:
+    """Close the gaps between ranges of rows whose arcs were written in parallel, to `begin:end` for each."""
+    filled = 0
+    for (start, stop), begin, end in zip(rows, begins, ends, strict=True):
+        if begin > filled:
+            csr.indptr[start + 1 : stop + 1] -= begin - filled
+            csr.indices[filled : filled + end - begin] = csr.indices[begin:end]
+            csr.weights[filled : filled + end - begin] = csr.weights[begin:end]
+        filled += end - begin
+    if 2 * filled < csr.arcs:
+        return Csr(csr.indptr, csr.indices[:filled].copy(), csr.weights[:filled].copy(), csr.mass)
+    return Csr(csr.indptr, csr.indices[:filled], csr.weights[:filled], csr.mass)
+
+
+def subgraph(csr: Csr, mask: np.ndarray, loops: np.ndarray | None = None) -> Csr:
+    """Return G{P} for the vertices of `mask`, in their order, or G[P] if `loops` are given."""
+    return split(csr, mask.astype(LABEL) - 1, 1, loops).csr
+
+
+@kernel
+def _search(csr: Csr, waiting: np.ndarray, labels: np.ndarray, order: np.ndarray) -> tuple[int, int]:
+    """`waiting` holds each vertex's cluster until the vertex is queued, and -1 afterwards."""
+    indptr, indices, _, _ = csr
+    count = head = tail = 0
+    for root in range(len(labels)):
+        cluster = waiting[root]
+        if cluster < 0:
+            continue
+        order[tail], waiting[root] = root, -1
+        tail += 1
+        while head < tail:
+            u = order[head]
+            head += 1
+            labels[u] = count
+            for arc in range(indptr[u], indptr[u + 1]):
+                v = indices[arc]
+                fresh = waiting[v] == cluster  # Unpredictable, so used as a number and not as a branch.
+                order[tail] = v
+                waiting[v] |= -np.int32(fresh)
+                tail += fresh
+        count += 1
+    return count, tail
+
+
+@kernel
+def _counting_sort(labels: np.ndarray, order: np.ndarray, offsets: np.ndarray, vertices: np.ndarray) -> None:
+    for u in order:
+        if labels[u] >= 0:
+            offsets[labels[u] + 2] += 1
+    for group in range(2, len(offsets)):
+        offsets[group] += offsets[group - 1]
+    for u in order:
+        if labels[u] >= 0:
+            vertices[offsets[labels[u] + 1]] = u
+            offsets[labels[u] + 1] += 1
+
+
+@kernel
+def _place(csr: Csr, offsets: np.ndarray, vertices: np.ndarray, places: np.ndarray, room: np.ndarray) -> None:
+    """Note each vertex's block and row within it side by side, so that one cache miss fetches both."""
+    for block in range(len(offsets) - 1):
+        for row in range(offsets[block], offsets[block + 1]):
+            u = vertices[row]
+            places[u, 0], places[u, 1] = block, row - offsets[block]
+            room[row + 1] = room[row] + csr.indptr[u + 1] - csr.indptr[u]
+
+
+@kernel
+def _copy_inner_arcs(
+    start: int, stop: int, csr: Csr, vertices: np.ndarray, places: np.ndarray, room: np.ndarray, induced: bool, out: Csr
+) -> int:
+    indptr, indices, weights, _ = csr
+    out_indptr, out_indices, out_weights, out_mass = out
+    slot = np.int64(room[start])
+    for row in range(start, stop):
+        u, degree = vertices[row], 0.0
+        block = places[u, 0]
+        for arc in range(indptr[u], indptr[u + 1]):
+            v = indices[arc]
+            inner = places[v, 0] == block
+            out_indices[slot], out_weights[slot] = places[v, 1], weights[arc]
+            degree += weights[arc] * inner
+            slot += inner
+        out_indptr[row + 1] = slot
+        out_mass[row] += degree * induced
+    return slot

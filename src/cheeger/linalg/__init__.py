@@ -1,0 +1,1 @@
+"""Multigrid, conjugate gradients, eigenvectors and certified eigenvalue bounds."""

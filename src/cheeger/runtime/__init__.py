@@ -1,0 +1,1 @@
+"""What every layer needs from the process: compilation, threads, progress and limits."""

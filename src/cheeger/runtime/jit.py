@@ -1,0 +1,56 @@
+"""The one decorator for compiled kernels.
+
+Kernels fill arrays that the caller owns and return scalars: NumPy allocates faster than Numba does, and Ctrl-C
+during a kernel that returns a tuple of arrays surfaces as a `SystemError`.
+"""
+
+import contextlib
+import functools
+import hashlib
+import re
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any, TypeVar, cast
+
+from numba import njit
+from numba.core.caching import FunctionCache
+
+Function = TypeVar("Function", bound=Callable[..., Any])
+
+_SOURCE_ROOT = Path(__file__).parents[2]
+
+
+@functools.cache
+def _source(module: str) -> bytes:
+    path = _SOURCE_ROOT.joinpath(*module.split("."))
+    return (path / "__init__.py" if path.is_dir() else path.with_suffix(".py")).read_bytes()
+
+
+@functools.cache
+def _imported_sources_digest(module: str) -> str:
+    digest = hashlib.sha256(_source(module))
+    for imported in re.findall(rb"^from (cheeger\.[\w.]+) import", _source(module), re.MULTILINE):
+        digest.update(_imported_sources_digest(imported.decode()).encode())
+    return digest.hexdigest()
+
+
+class _ImportAwareCache(FunctionCache):
+    """Numba watches only a kernel's own file, so a changed callee in another file would leave stale machine code."""
+
+    def __init__(self, function: Callable[..., Any]) -> None:
+        super().__init__(function)
+        self._cache_file._source_stamp = _imported_sources_digest(function.__module__)
+
+
+def kernel(function: Function) -> Function:
+    """Compile `function` on first use, without the GIL, in IEEE arithmetic, cached where a folder is writable."""
+    compiled = njit(nogil=True, error_model="numpy", no_cfunc_wrapper=True)(function)
+    with contextlib.suppress(RuntimeError):  # Numba's word for "no writable cache folder"
+        compiled._cache = _ImportAwareCache(function)
+    return cast(Function, compiled)
+
+
+def subroutine(function: Function) -> Function:
+    """Like `kernel`, for a function that only kernels call. It compiles in about half the time."""
+    options = {"error_model": "numpy", "no_cfunc_wrapper": True, "no_cpython_wrapper": True}
+    return cast(Function, njit(**options)(function))

@@ -1,0 +1,150 @@
+"""One thread pool for serial kernels.
+
+Work is cut into pieces by its size alone and results are combined in order, so no answer depends on the number of
+threads. BLAS is held to one thread during our calls for the same reason.
+"""
+
+import contextlib
+import contextvars
+import functools
+import os
+import threading
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from itertools import pairwise
+from typing import Any, TypeVar
+
+import numpy as np
+from threadpoolctl import ThreadpoolController
+
+Item = TypeVar("Item")
+Result = TypeVar("Result")
+
+_PIECE_COST = 100_000  # About 0.1 ms of kernel time, twice the cost of waking a thread.
+_MAX_PIECES = 16
+
+_limit: contextvars.ContextVar[int | None] = contextvars.ContextVar("thread_limit", default=None)
+_abandoned: contextvars.ContextVar[threading.Event | None] = contextvars.ContextVar("abandoned", default=None)
+
+
+class _Process:
+    """The state that a forked child must not inherit."""
+
+    def __init__(self) -> None:
+        self.pool = ThreadPoolExecutor(max_workers=256, thread_name_prefix="cheeger")  # Threads start on demand.
+        self.lock = threading.Lock()
+        self.blas_holders = 0
+        self.blas_limit: Any = None
+
+
+_process = _Process()
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(after_in_child=lambda: _Process.__init__(_process))
+
+
+@functools.cache
+def _default_thread_count() -> int:
+    for variable in ("CHEEGER_NUM_THREADS", "OMP_NUM_THREADS"):
+        if (value := os.environ.get(variable, "")).isdecimal() and int(value) > 0:
+            return int(value)
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+def thread_count() -> int:
+    """Return how many threads a call made here may use."""
+    return _limit.get() or _default_thread_count()
+
+
+@contextlib.contextmanager
+def thread_limit(count: int) -> Iterator[None]:
+    """Let calls inside the `with` block use at most `count` threads. Results are the same for any count."""
+    if count < 1:
+        raise ValueError(f"the thread limit must be at least 1, got {count}")
+    token = _limit.set(count)
+    try:
+        yield
+    finally:
+        _limit.reset(token)
+
+
+def checkpoint() -> None:
+    """End this job if the call that started it has been interrupted. Long loops call it once a step."""
+    if (abandoned := _abandoned.get()) is not None and abandoned.is_set():
+        raise InterruptedError
+
+
+def run_all(job: Callable[[Item], Result], items: Iterable[Item]) -> list[Result]:
+    """Return `[job(item) for item in items]`, computed in parallel. Put the largest items first.
+
+    The caller works too, and a `run_all` inside a job runs serially.
+    """
+    items = list(items)
+    helpers = min(thread_count(), len(items)) - 1
+    if helpers < 1:
+        return [job(item) for item in items]
+    results: list[Any] = [None] * len(items)
+    queue = iter(list(enumerate(items)))  # A list iterator can be shared between threads.
+    abandoned = threading.Event()
+
+    def work() -> None:
+        _limit.set(1)
+        _abandoned.set(abandoned)
+        try:
+            for position, item in queue:
+                checkpoint()
+                results[position] = job(item)
+        except InterruptedError:
+            return  # The thread that failed reports the cause.
+        except BaseException:
+            abandoned.set()
+            raise
+
+    futures = [_process.pool.submit(contextvars.copy_context().run, work) for _ in range(helpers)]
+    try:
+        contextvars.copy_context().run(work)
+        for future in futures:
+            if not future.cancel():
+                future.result()
+    finally:
+        abandoned.set()
+    return results
+
+
+def pieces(cumulative_cost: np.ndarray, cost_per_unit: int = 1) -> list[tuple[int, int]]:
+    """Cut rows into (start, stop) ranges of equal cost, given running totals such as a CSR `indptr`."""
+    rows, total = len(cumulative_cost) - 1, int(cumulative_cost[-1])
+    count = min(_MAX_PIECES, 2 * ((total + rows) * cost_per_unit // (2 * _PIECE_COST)))
+    if count == 0:
+        return [(0, rows)]
+    targets = (np.arange(1, count) * total // count).astype(cumulative_cost.dtype)
+    return list(pairwise([0, *np.searchsorted(cumulative_cost, targets).tolist(), rows]))
+
+
+def run_pieces(ranges: Sequence[tuple[int, ...]], row_kernel: Callable[..., Result], *arguments: Any) -> list[Result]:
+    """Call `row_kernel(start, stop, *arguments)` on each range, in parallel."""
+    if len(ranges) == 1:
+        return [row_kernel(*ranges[0], *arguments)]
+    return run_all(lambda rows: row_kernel(*rows, *arguments), ranges)
+
+
+@functools.cache
+def _blas() -> ThreadpoolController:
+    import scipy.linalg  # noqa: F401  (SciPy's own BLAS must be loaded to be found)
+
+    return ThreadpoolController().select(user_api="blas")
+
+
+@contextlib.contextmanager
+def serial_blas() -> Iterator[None]:
+    """Hold BLAS to one thread. Public functions that reach BLAS are decorated with `@serial_blas()`."""
+    with _process.lock:
+        if _process.blas_holders == 0:
+            _process.blas_limit = _blas().limit(limits=1)
+        _process.blas_holders += 1
+    try:
+        yield
+    finally:
+        with _process.lock:
+            _process.blas_holders -= 1
+            if _process.blas_holders == 0:
+                _process.blas_limit.restore_original_limits()

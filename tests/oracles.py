@@ -1,0 +1,46 @@
+"""Slow, plain answers to test against."""
+
+import numpy as np
+import scipy.sparse as sp
+
+
+def dense(matrix):
+    return matrix.toarray() if sp.issparse(matrix) else np.asarray(matrix, float)
+
+
+def laplacian(matrix):
+    adjacency = dense(matrix) - np.diag(dense(matrix).diagonal())
+    return np.diag(adjacency.sum(axis=1)) - adjacency
+
+
+def eigenvalues(matrix, mass=None):
+    """Of Lx = λMx, where the mass is the degree unless given."""
+    mass = dense(matrix).sum(axis=1) if mass is None else mass
+    scale = np.where(mass > 0, mass, 1.0) ** -0.5
+    return np.linalg.eigvalsh(laplacian(matrix) * scale * scale[:, None])
+
+
+def all_cuts(matrix, mass=None):
+    """Return the mask, cut weight, volume and complement's volume of every proper, nonempty set."""
+    adjacency = dense(matrix)
+    n, mass = len(adjacency), adjacency.sum(axis=1) if mass is None else mass
+    masks = (np.arange(1, 2**n - 1)[:, None] >> np.arange(n) & 1).astype(bool)
+    return masks, ((masks @ adjacency) * ~masks).sum(axis=1), masks @ mass, ~masks @ mass
+
+
+def graph_conductance(matrix, mass=None):
+    """The least conductance of any cut: 1 for a single vertex and 0 if disconnected."""
+    if matrix.shape[0] == 1:
+        return 1.0
+    _, cuts, inside, outside = all_cuts(matrix, mass)
+    return 0.0 if cuts.min() == 0 else float((cuts / np.minimum(inside, outside)).min())
+
+
+def conductance(matrix, mask):
+    degrees = matrix.sum(axis=1)
+    return float(mask @ (matrix @ ~mask)) / min(degrees[mask].sum(), degrees[~mask].sum())
+
+
+def same_partition(first, second):
+    pairs = set(zip(np.asarray(first).tolist(), np.asarray(second).tolist(), strict=True))
+    return len(pairs) == len({a for a, _ in pairs}) == len({b for _, b in pairs})
