@@ -34,6 +34,7 @@ class Graph:
         self._names = None if names is None else as_names(names)
         # For the layers above: weights in `csr` and `loops` are the user's divided by `unit`.
         self.csr, self.loops, self.unit = checked_adjacency(obj, symmetrize, self._names)
+        self.notes: tuple[str, ...] = ()  # What was understood of a file or a table, in sentences.
         self._derived: dict[Hashable, Any] = {}
 
     @property
@@ -52,6 +53,11 @@ class Graph:
         names = np.arange(self.n) if self._names is None else self._names
         names.flags.writeable = False
         return names
+
+    @property
+    def named(self) -> bool:
+        """Whether the vertices were given names, rather than numbered by position."""
+        return self._names is not None
 
     @property
     def degrees(self) -> np.ndarray:

@@ -1,31 +1,51 @@
 """Vertex names, and the way back from a name to a position."""
 
+import contextlib
+import re
 from collections import Counter
 from collections.abc import Hashable, Iterable
 from functools import cached_property
+from itertools import repeat
 from typing import Any
 
 import numpy as np
 
+from cheeger.graph.wording import examples
+
+
+def as_array(values: Iterable[Any]) -> np.ndarray:
+    """Return an array of integers if all values are integers. Others stay as they are: no number becomes text."""
+    if hasattr(values, "__array__"):
+        array = np.asarray(values)
+        # A data frame's integers turn into floats when one is missing, which would merge large ones.
+        if array.dtype.kind not in ("Of" if hasattr(values, "to_list") else "O"):
+            return array.astype(object) if array.dtype.kind in "UT" else array
+    items = values.to_list() if hasattr(values, "to_list") else list(values)
+    if all(issubclass(kind, int | np.integer) and kind is not bool for kind in set(map(type, items))):
+        with contextlib.suppress(OverflowError):
+            return np.fromiter(items, np.int64, len(items))
+    return np.fromiter(items, object, len(items))
+
 
 def as_names(names: Iterable[Hashable]) -> np.ndarray:
     """Return distinct names as a new array: of integers if all are integers, otherwise of the objects as given."""
-    if isinstance(names, np.ndarray) and names.dtype.kind == "i" and names.ndim == 1:
-        array = names.astype(np.int64)
+    array = as_array(names)
+    if array.dtype.kind != "i" or array.ndim != 1:
+        array = as_array(array.tolist()) if array.dtype.kind != "O" else array.copy()
+    if array.dtype.kind == "i":
+        array = array.astype(np.int64)
         ordered = np.sort(array)
         distinct = bool((ordered[1:] != ordered[:-1]).all())
     else:
-        values = names.tolist() if isinstance(names, np.ndarray) else list(names)
-        integers = all(_is_integer(name) and abs(int(name)) < 2**63 for name in values)
-        array = np.fromiter(values, np.int64 if integers else object, len(values))
-        distinct = len(set(values)) == len(values)
+        distinct = len(set(array.tolist())) == len(array)
     if not distinct:
         raise ValueError(f"vertex names must be distinct, but {Counter(array.tolist()).most_common(1)[0][0]!r} repeats")
     return array
 
 
-def _is_integer(value: Any) -> bool:
-    return isinstance(value, int | np.integer) and not isinstance(value, bool)
+def is_integer_text(text: str) -> bool:
+    """Whether `text` is an integer that prints back as written, as "7" does and "007" does not."""
+    return re.fullmatch(r"0|-?[1-9][0-9]{0,17}", text) is not None
 
 
 class NameIndex:
@@ -44,16 +64,25 @@ class NameIndex:
     def _by_text(self) -> dict[str, int]:
         return {str(name): position for name, position in self._by_name.items()}
 
+    @cached_property
+    def _sorted(self) -> tuple[np.ndarray, np.ndarray]:
+        assert self._names is not None
+        order = np.argsort(self._names, kind="stable")
+        return self._names[order], order
+
     def positions(self, names: Iterable[Hashable]) -> np.ndarray:
         """Return the position of each name, or -1 where the graph has no such vertex."""
-        if not (isinstance(names, np.ndarray) and names.dtype.kind in "iu"):
-            names = names.tolist() if isinstance(names, np.ndarray) else list(names)
-            if self._names is None and all(_is_integer(name) and abs(int(name)) < 2**63 for name in names):
-                names = np.array(names, np.int64)
-        if isinstance(names, np.ndarray) and self._names is None:
+        names = as_array(names)
+        if names.dtype.kind == "i" and self._names is None:
             return np.where((names >= 0) & (names < self._n), names.astype(np.int64), -1)
-        lookup = self._by_name
-        return np.array([lookup[x] if x in lookup else self._by_text.get(str(x), -1) for x in names], np.int64)
+        if names.dtype.kind == "i" and self._names is not None and self._names.dtype.kind == "i":
+            ordered, order = self._sorted
+            slots = np.minimum(np.searchsorted(ordered, names.astype(np.int64)), self._n - 1)
+            return np.where(ordered[slots] == names, order[slots], -1)
+        positions = np.fromiter(map(self._by_name.get, names.tolist(), repeat(-1)), np.int64, len(names))
+        if len(misses := np.flatnonzero(positions < 0)):
+            positions[misses] = [self._by_text.get(str(name), -1) for name in names[misses].tolist()]
+        return positions
 
     def resolve(self, members: Any, argument: str) -> np.ndarray:
         """Return the sorted positions of one name, several names, or a mask of n booleans."""
@@ -72,10 +101,8 @@ class NameIndex:
             return np.flatnonzero(members)
         positions = self.positions(members)
         if (positions < 0).any():
-            unknown = [members[i] for i in np.flatnonzero(positions < 0)]
-            shown = ", ".join(repr(x.item() if isinstance(x, np.generic) else x) for x in unknown[:5])
-            more = f" and {len(unknown) - 5} more" if len(unknown) > 5 else ""
-            raise ValueError(f"unknown vertex in {argument}: {shown}{more}; use names from the graph")
+            unknown = examples([members[i] for i in np.flatnonzero(positions < 0)])
+            raise ValueError(f"unknown vertex in {argument}: {unknown}; use names from the graph")
         vertices = np.unique(positions)
         if len(positions) == self._n > 2 and len(vertices) <= 2:
             raise ValueError(f"{argument} looks like a mask of numbers; convert it to booleans, or give vertex names")

@@ -1,0 +1,100 @@
+import os
+import stat
+
+import graphs
+import numpy as np
+import pandas as pd
+import polars as pl
+import pytest
+import scipy.sparse as sp
+
+from cheeger import Graph
+from cheeger.clustering.labels import align_labels
+from cheeger.io.atomic import replacing
+
+NAMED = Graph(graphs.path(4), names="abcd")
+
+
+@pytest.mark.parametrize(
+    "labels",
+    [
+        [1, 1, 0, -1],
+        np.array([1, 1, 0, np.nan]),
+        np.array([1, 1, 0, -1], np.int8),
+        ["1", "1", "0", "-1"],
+        {"d": None, "c": 0, "b": 1, "a": 1},
+        [{"c"}, {"a", "b"}],
+        {1: ["a", "b"], 0: ["c"]},
+        pd.Series([1, 1, 0, None], dtype="Int64"),
+        pd.Series([None, "0", "1", "1"], index=list("dcba"), dtype="category"),
+        pl.Series([1, 1, 0, None]),
+        pl.DataFrame({"Cluster": [0, 1, 1, -1], "who": list("cabd")}),
+        pd.DataFrame({"size": 1, "node": list("cabd"), "community": [0, 1, 1, -1]}),
+    ],
+)
+def test_every_form_of_labels_lines_up(labels):
+    aligned = align_labels(NAMED, labels)
+    assert aligned.labels.dtype == np.int32
+    assert (aligned.labels.tolist(), aligned.cluster_names.tolist()) == ([1, 1, 0, -1], [0, 1])
+
+
+def test_other_labels_keep_their_names():
+    labels, names, _ = align_labels(NAMED, ["T", 10, "B", 9])
+    assert names[labels].tolist() == ["T", 10, "B", 9]
+    labels, names, _ = align_labels(NAMED, pl.Series([2**60, 2**60 + 1, None, 5]))
+    assert (labels.tolist(), names.tolist()) == ([1, 2, -1, 0], [5, 2**60, 2**60 + 1])
+
+
+@pytest.mark.parametrize(
+    ("labels", "cause"),
+    [
+        ([0, 1], "2 labels for 4 vertices"),
+        ({"a": 0, "b": 0, "c": 1}, "missing for 1 vertex: 'd'"),
+        ({"a": 0, "b": 0, "c": 1, "d": 1, "z": 1}, "1 unknown vertex: 'z'"),
+        ([{"a", "b"}, {"b", "c", "d"}], "repeat 1 vertex in different clusters: 'b'"),
+        (pd.Series([0, 0, 1, 1], index=list("wxyz")), "4 unknown vertices"),
+        ([0.5, 0.1, 0.2, 0.3], "whole numbers"),
+        (np.zeros((4, 2)), r"shape \(4, 2\)"),
+        ({"a", "b"}, "single set"),
+        (3, "got int"),
+    ],
+)
+def test_labels_that_do_not_fit_are_named(labels, cause):
+    with pytest.raises(ValueError, match=cause):
+        align_labels(NAMED, labels)
+
+
+def test_harmless_mismatches_are_noted():
+    graph = Graph(sp.block_diag([graphs.path(2), [[0]]]), names=[30, 10, 20])
+    labels, names, notes = align_labels(graph, pl.DataFrame({"v": [10, 30, 10, 99], "c": ["x", "x", "x", "alone"]}))
+    assert (labels.tolist(), names.tolist()) == ([0, 0, -1], ["x"])
+    assert [note.split(": ")[1] for note in notes] == ["99.", "10.", "20."]
+
+
+def test_a_series_index_is_never_guessed_at():
+    with pytest.raises(ValueError, match="names or row numbers"):
+        align_labels(Graph(graphs.path(3), names=[2, 0, 1]), pd.Series([0, 0, 1]))
+    unnamed = Graph(graphs.path(3))
+    assert align_labels(unnamed, pd.Series([0, 0, 1], index=[2, 1, 0])).labels.tolist() == [1, 0, 0]
+    assert "by order" in align_labels(unnamed, pd.Series([0, 0, 1], index=["AAC", "AAG", "AAT"])).notes[0]
+
+
+def test_a_failed_write_leaves_the_old_file(tmp_path):
+    target, link = tmp_path / "labels.csv", tmp_path / "link.csv"
+    target.write_text("old")
+    target.chmod(0o640)
+    link.symlink_to(target)
+
+    def write(text, then=lambda: None):
+        with replacing(link) as draft:
+            draft.write_text(text)
+            then()
+
+    with pytest.raises(ZeroDivisionError):
+        write("half", lambda: 1 / 0)
+    assert target.read_text() == "old"
+    write("new")
+    assert (target.read_text(), stat.S_IMODE(target.stat().st_mode), link.is_symlink()) == ("new", 0o640, True)
+    assert sorted(os.listdir(tmp_path)) == ["labels.csv", "link.csv"]
+    with pytest.raises(FileNotFoundError, match="folder does not exist"), replacing(tmp_path / "no" / "x.csv"):
+        pass
