@@ -1,16 +1,23 @@
 """The `Clustering` that every clustering function returns."""
 
+import html
 from collections.abc import Callable, Hashable
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Any
+from typing import TYPE_CHECKING, Any, Literal
 
 import numpy as np
 
+from cheeger.clustering.summary import cluster_table, summary_lines
 from cheeger.cuts.bracket import Brackets
 from cheeger.cuts.result import Cut
 from cheeger.graph.blocks import group_by
 from cheeger.graph.core import Graph
+from cheeger.runtime.extras import require
+
+if TYPE_CHECKING:
+    import pandas as pd
+    import polars as pl
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -18,7 +25,7 @@ class Clustering:
     """Clusters of a graph, each with the share of its volume that leaks out and bounds on how well it holds together.
 
     Per vertex: `labels` (-1 for unassigned) and `cores`. Per cluster: `sizes`, `outside`, `inside_lower`,
-    `inside_upper`, `exact` and `cluster_names`.
+    `inside_upper`, `exact` and `cluster_names`. It prints as a verdict and a table, worst cluster first.
     """
 
     graph: Graph
@@ -51,6 +58,11 @@ class Clustering:
     def unassigned(self) -> int:
         """The number of vertices with label -1."""
         return self.graph.n - int(self.sizes.sum())
+
+    @property
+    def has_certificates(self) -> bool:
+        """False if the result was made with `certify=False`."""
+        return not np.isnan(self.inside_lower).any()
 
     @property
     def inside_lower(self) -> np.ndarray:
@@ -111,3 +123,52 @@ class Clustering:
         offsets, vertices = self._groups
         names = self.graph.names[vertices].tolist()
         return [set(names[start:stop]) for start, stop in zip(offsets[:-1].tolist(), offsets[1:].tolist(), strict=True)]
+
+    def to_pandas(self, per: Literal["vertex", "cluster"] = "vertex") -> "pd.DataFrame":
+        """Return a pandas frame with the `columns` of each vertex or each cluster."""
+        return require("pandas", "to_pandas").DataFrame(self.columns(per))
+
+    def to_polars(self, per: Literal["vertex", "cluster"] = "vertex") -> "pl.DataFrame":
+        """Return a Polars frame with the `columns` of each vertex or each cluster."""
+        import polars as pl
+
+        def series(values: np.ndarray) -> pl.Series:
+            if values.dtype != object:
+                return pl.Series(values, nan_to_null=True)
+            kinds = set(map(type, values)) - {type(None)}
+            plain = len(kinds) == 1 and issubclass(kinds.pop(), str | int | float)
+            return pl.Series(values.tolist(), dtype=None if plain else pl.Object)
+
+        return pl.DataFrame({name: series(values) for name, values in self.columns(per).items()})
+
+    def columns(self, per: Literal["vertex", "cluster"] = "vertex") -> dict[str, np.ndarray]:
+        """Return the result as named arrays. `cluster` is the number in `labels`, and joins the two tables.
+
+        Per vertex: `vertex`, `cluster`, `core` and, with certificates, `in_weakest_cut`. Per cluster: `cluster`,
+        `size`, `outside`, `inside_lower`, `inside_upper`, `exact`, `weakest_cut_size` and, with a threshold, `status`.
+        Both have `cluster_name` if the clusters have names other than their numbers.
+        """
+        if per not in ("vertex", "cluster"):
+            raise ValueError(f"per must be 'vertex' or 'cluster', got {per!r}")
+        columns: dict[str, np.ndarray] = {"vertex": self.graph.names} if per == "vertex" else {}
+        columns["cluster"] = self.labels if per == "vertex" else np.arange(self.k)
+        if self.cluster_names.tolist() != list(range(self.k)):
+            columns["cluster_name"] = np.fromiter([*self.cluster_names.tolist(), None], object)[columns["cluster"]]
+        if per == "vertex":
+            columns["core"] = self.cores
+            return columns | ({"in_weakest_cut": self.brackets.side} if self.has_certificates else {})
+        columns |= {"size": self.sizes, "outside": self.outside, "inside_lower": self.inside_lower}
+        columns |= {"inside_upper": self.inside_upper, "exact": self.exact}
+        columns["weakest_cut_size"] = np.bincount(self.labels[self.brackets.side], minlength=self.k)
+        return columns | ({} if self.threshold is None else {"status": self.status})
+
+    def __repr__(self) -> str:
+        table = ["", cluster_table(self).to_text()] if self.k else []
+        return "\n".join([*summary_lines(self), *table])
+
+    def _repr_html_(self) -> str:
+        verdict, *rest = map(html.escape, summary_lines(self))
+        table = cluster_table(self).to_html() if self.k else ""
+        # The two classes stop notebooks from reading "$" in a name as mathematics.
+        text = "<br>".join([f"<b>{verdict}</b>", *rest])
+        return f'<div class="tex2jax_ignore mathjax_ignore"><p>{text}</p>{table}</div>'

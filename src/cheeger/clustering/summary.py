@@ -1,0 +1,170 @@
+"""A clustering in words and as a table, for the terminal, the notebook and the report."""
+
+import decimal
+import html
+import math
+from collections.abc import Hashable
+from typing import TYPE_CHECKING, NamedTuple
+
+import numpy as np
+
+if TYPE_CHECKING:
+    from cheeger.clustering.result import Clustering
+
+_DOWN = decimal.Context(prec=3, rounding=decimal.ROUND_FLOOR)
+_UP = decimal.Context(prec=3, rounding=decimal.ROUND_CEILING)
+_LONGEST_NAME = 40
+_CUT_WIDTH = 32  # Characters of vertex names in a row of the table.
+
+
+def rounded_down(value: float) -> str:
+    """Return a lower bound in three digits that is still a lower bound, or "-" for NaN.
+
+    >>> rounded_down(2 / 3), rounded_up(1 / 3), rounded_up(0.1)
+    ('0.666', '0.334', '0.1')
+    """
+    return _rounded(value, _DOWN)
+
+
+def rounded_up(value: float) -> str:
+    """Return an upper bound in three digits that is still an upper bound."""
+    return _rounded(value, _UP)
+
+
+def _rounded(value: float, context: decimal.Context) -> str:
+    return "-" if math.isnan(value) else f"{float(context.create_decimal(repr(float(value)))):.3g}"
+
+
+def counted(count: int, one: str, many: str | None = None) -> str:
+    """Return, say, "1 vertex" or "1,000 vertices"."""
+    return f"{count:,} {one if count == 1 else many or one + 's'}"
+
+
+def shown_name(name: Hashable) -> str:
+    """Return a name that fits on one line and holds no control characters."""
+    text = str(name)
+    text = text if len(text) <= _LONGEST_NAME else text[: _LONGEST_NAME - 3] + "..."
+    return text if text.isprintable() else repr(text)
+
+
+def worst_first(result: "Clustering") -> np.ndarray:
+    """Return the clusters by their weakest cut, sparsest first. Those certified at a threshold come last."""
+    certified = np.zeros(result.k, bool) if result.threshold is None else result.inside_lower >= result.threshold
+    return np.lexsort((-result.outside, result.inside_upper, certified))
+
+
+def summary_lines(result: "Clustering") -> list[str]:
+    """Return what a reader must know about `result`, one sentence or two a line. The first line is the verdict."""
+    lines = [_verdict(result), *_extremes(result)]
+    if result.unassigned:
+        lines.append(f"{counted(result.unassigned, 'vertex is', 'vertices are')} unassigned (label -1).")
+    if result.k:
+        lines.append(_certainty(result))
+    if result.keep_degrees:
+        lines.append("Inside conductance is measured with the degrees of the whole graph.")
+    return [*lines, *result.notes]
+
+
+def _verdict(result: "Clustering") -> str:
+    if result.k == 0:
+        return "There are no clusters."
+    every = "The one cluster" if result.k == 1 else f"Each of the {result.k:,} clusters"
+
+    def some(count: int, what: str) -> str:
+        return f"{count:,} of {counted(result.k, 'cluster')} {'is' if count == 1 else 'are'} {what}"
+
+    if result.threshold is not None:
+        status, level = result.status, f"{result.threshold:.15g}"
+        weak, undecided = int((status == "weak").sum()), int((status == "undecided").sum())
+        certified = result.k - weak - undecided
+        if weak:
+            verdict = some(weak, f"weak, with a cut of conductance below {level} inside")
+            return f"{verdict}; {certified:,} certified, {undecided:,} undecided."
+        if undecided:
+            verdict = some(undecided, f"undecided: no cut below {level} was found inside, but none is ruled out")
+            return f"{verdict}; {certified:,} certified, none weak."
+        return f"{every} is certified: no cut inside it has conductance below {level}."
+    if disconnected := int((result.inside_upper == 0).sum()):
+        return some(disconnected, "disconnected.")
+    if not (least := result.inside_lower.min()) > 0:
+        return f"{every} is connected."
+    return f"{every} is connected, and no cut inside it has conductance below {rounded_down(least)}."
+
+
+def _extremes(result: "Clustering") -> list[str]:
+    lines = []
+    if len(splittable := np.flatnonzero(result.sizes > 1)):
+        i = splittable[result.inside_upper[splittable].argmin()]
+        lines.append(
+            f"The weakest cut found is in cluster {shown_name(result.cluster_names[i])}: it separates "
+            f"{result.weakest_cut(i).size:,} of {result.sizes[i]:,} vertices at conductance "
+            f"{rounded_up(result.inside_upper[i])}."
+        )
+    if result.k and result.outside[i := result.outside.argmax()] > 0:
+        name, percent = shown_name(result.cluster_names[i]), 100 * result.outside[i]
+        lines.append(f"Cluster {name} leaks most: {percent:.3g}% of its volume leads outside.")
+    return lines
+
+
+def _certainty(result: "Clustering") -> str:
+    if not result.has_certificates:
+        return "Certificates were skipped, so there are no lower bounds."
+    if result.failure_probability == 0:
+        return "All lower bounds are exact."
+    return f"The chance that any lower bound is wrong is at most {rounded_up(result.failure_probability)}."
+
+
+class ClusterTable(NamedTuple):
+    """Cells are plain text. `footer` counts the clusters that were left out, and is empty if there are none."""
+
+    headers: tuple[str, ...]
+    numeric: tuple[bool, ...]  # Per column: align it to the right.
+    rows: list[tuple[str, ...]]
+    footer: str
+
+    def to_text(self) -> str:
+        table = [self.headers, *self.rows]
+        widths = [max(map(len, column)) for column in zip(*table, strict=True)]
+        layout = "  ".join(f"{{:{'<>'[right]}{width}}}" for right, width in zip(self.numeric, widths, strict=True))
+        return "\n".join([*(layout.format(*row).rstrip() for row in table), self.footer]).rstrip()
+
+    def to_html(self) -> str:
+        def line(tag: str, row: tuple[str, ...]) -> str:
+            cells = (
+                f'<{tag} style="text-align: {"right" if right else "left"}">{html.escape(cell)}</{tag}>'
+                for cell, right in zip(row, self.numeric, strict=True)
+            )
+            return f"<tr>{''.join(cells)}</tr>"
+
+        body = "".join(line("td", row) for row in self.rows)
+        footer = f"<p>{html.escape(self.footer)}</p>" if self.footer else ""
+        return f"<table><thead>{line('th', self.headers)}</thead><tbody>{body}</tbody></table>{footer}"
+
+
+def cluster_table(result: "Clustering", limit: int | None = 20) -> ClusterTable:
+    """Return the `limit` worst clusters, or all for None. Lower bounds are rounded down and upper bounds up."""
+    shown = worst_first(result)[:limit]
+    figures = {
+        "size": [f"{size:,}" for size in result.sizes[shown].tolist()],
+        "outside": [f"{value:.3g}" for value in result.outside[shown].tolist()],
+        "inside lower": list(map(rounded_down, result.inside_lower[shown].tolist())),
+        "inside upper": list(map(rounded_up, result.inside_upper[shown].tolist())),
+    }
+    columns = {"cluster": list(map(shown_name, result.cluster_names[shown].tolist())), **figures}
+    if result.threshold is not None:
+        columns["status"] = result.status[shown].tolist()
+    columns["weakest cut"] = [_listed(result.graph.names, result.weakest_cut(i).vertices) for i in shown]
+    left_out = result.k - len(shown)
+    footer = f"... and {counted(left_out, 'stronger cluster')}" if left_out else ""
+    numeric = tuple(header in figures for header in columns)
+    return ClusterTable(tuple(columns), numeric, list(zip(*columns.values(), strict=True)), footer)
+
+
+def _listed(names: np.ndarray, vertices: np.ndarray) -> str:
+    listed: list[str] = []
+    for vertex in vertices:
+        name = shown_name(names[vertex])
+        if listed and len(", ".join([*listed, name])) > _CUT_WIDTH:
+            return f"{', '.join(listed)} and {len(vertices) - len(listed):,} more"
+        listed.append(name)
+    return ", ".join(listed) or "-"
