@@ -15,6 +15,7 @@ class Components(NamedTuple):
     count: int  # type: ignore[assignment]
     labels: np.ndarray  # LABEL per vertex
     order: np.ndarray  # The labelled vertices, component by component, each in breadth-first order.
+    depth: int  # The most steps that any of those searches took: at least half the largest diameter.
 
 
 class Blocks(NamedTuple):
@@ -56,8 +57,32 @@ def components(csr: Csr, within: np.ndarray | None = None) -> Components:
     """Find the connected components, or those of each cluster of the labels `within`, where -1 stays -1."""
     within = np.zeros(csr.n, LABEL) if within is None else within.astype(LABEL)
     labels, order = np.full(csr.n, -1, LABEL), np.empty(csr.n + 1, INDEX)
-    count, reached = _search(csr, within, labels, order)
-    return Components(count, labels, order[:reached])
+    count, reached, depth = _search(csr, within, labels, order)
+    return Components(count, labels, order[:reached], depth)
+
+
+def block_components(blocks: Blocks) -> tuple[np.ndarray, np.ndarray]:
+    """Return the component of each row, numbered across all blocks, and the block of each component."""
+    n = blocks.csr.n
+    labels, owners = np.empty(n, LABEL), np.empty(n, LABEL)
+    count = _search_blocks(blocks.csr, blocks.offsets, np.zeros(n, LABEL), np.empty(n + 1, INDEX), labels, owners)
+    return labels, owners[:count]
+
+
+def select_blocks(blocks: Blocks, which: np.ndarray) -> tuple[Blocks, np.ndarray]:
+    """Return the blocks `which`, in that order, and the rows that they came from."""
+    if len(which) == blocks.count and (np.diff(which) > 0).all():
+        return blocks, np.arange(blocks.csr.n)
+    csr, starts, stops = blocks.csr, blocks.offsets[which], blocks.offsets[which + 1]
+    rows, arcs = _ranges(starts, stops), _ranges(csr.indptr[starts], csr.indptr[stops])
+    indptr = np.r_[0, np.cumsum(csr.indptr[rows + 1] - csr.indptr[rows], dtype=np.int64)].astype(INDEX)
+    chosen = Csr(indptr, csr.indices[arcs], csr.weights[arcs], csr.mass[rows])
+    return Blocks(chosen, np.r_[0, np.cumsum(stops - starts)], blocks.vertices[rows]), rows
+
+
+def _ranges(starts: np.ndarray, stops: np.ndarray) -> np.ndarray:
+    lengths = (stops - starts).astype(np.int64)
+    return np.arange(lengths.sum()) + np.repeat(stops - np.cumsum(lengths), lengths)
 
 
 def group_by(labels: np.ndarray, count: int, order: np.ndarray | None = None) -> tuple[np.ndarray, np.ndarray]:
@@ -107,18 +132,26 @@ def subgraph(csr: Csr, mask: np.ndarray, loops: np.ndarray | None = None) -> Csr
     return split(csr, mask.astype(LABEL) - 1, 1, loops).csr
 
 
+def renumbered(csr: Csr, order: np.ndarray) -> Csr:
+    """Return the graph whose vertex i is `order[i]`."""
+    return split(csr, np.zeros(csr.n, LABEL), 1, order=order).csr
+
+
 @kernel
-def _search(csr: Csr, waiting: np.ndarray, labels: np.ndarray, order: np.ndarray) -> tuple[int, int]:
+def _search(csr: Csr, waiting: np.ndarray, labels: np.ndarray, order: np.ndarray) -> tuple[int, int, int]:
     """`waiting` holds each vertex's cluster until the vertex is queued, and -1 afterwards."""
     indptr, indices, _, _ = csr
-    count = head = tail = 0
+    count = head = tail = deepest = 0
     for root in range(len(labels)):
         cluster = waiting[root]
         if cluster < 0:
             continue
         order[tail], waiting[root] = root, -1
         tail += 1
+        depth, layer_end = 0, tail
         while head < tail:
+            if head == layer_end:
+                depth, layer_end = depth + 1, tail
             u = order[head]
             head += 1
             labels[u] = count
@@ -128,8 +161,23 @@ def _search(csr: Csr, waiting: np.ndarray, labels: np.ndarray, order: np.ndarray
                 order[tail] = v
                 waiting[v] |= -np.int32(fresh)
                 tail += fresh
-        count += 1
-    return count, tail
+        count, deepest = count + 1, max(deepest, depth)
+    return count, tail, deepest
+
+
+@kernel
+def _search_blocks(
+    csr: Csr, offsets: np.ndarray, waiting: np.ndarray, order: np.ndarray, labels: np.ndarray, owners: np.ndarray
+) -> int:
+    count = 0
+    for block in range(len(offsets) - 1):
+        first, last = offsets[block], offsets[block + 1]
+        found = _search(block_view(csr, first, last), waiting[first:last], labels[first:last], order)[0]
+        for row in range(first, last):
+            labels[row] += count
+            owners[labels[row]] = block
+        count += found
+    return count
 
 
 @kernel

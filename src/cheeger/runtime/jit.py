@@ -18,6 +18,7 @@ from numba.core.caching import FunctionCache
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 _SOURCE_ROOT = Path(__file__).parents[2]
+_SUBROUTINE: dict[str, Any] = {"error_model": "numpy", "no_cfunc_wrapper": True, "no_cpython_wrapper": True}
 
 
 @functools.cache
@@ -52,5 +53,9 @@ def kernel(function: Function) -> Function:
 
 def subroutine(function: Function) -> Function:
     """Like `kernel`, for a function that only kernels call. It compiles in about half the time."""
-    options = {"error_model": "numpy", "no_cfunc_wrapper": True, "no_cpython_wrapper": True}
-    return cast(Function, njit(**options)(function))
+    return cast(Function, njit(**_SUBROUTINE)(function))
+
+
+def inlined(function: Function) -> Function:
+    """A `subroutine` that is called from inner loops."""
+    return cast(Function, njit(**_SUBROUTINE, forceinline=True)(function))

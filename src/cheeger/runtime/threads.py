@@ -110,14 +110,23 @@ def run_all(job: Callable[[Item], Result], items: Iterable[Item]) -> list[Result
     return results
 
 
-def pieces(cumulative_cost: np.ndarray, cost_per_unit: int = 1) -> list[tuple[int, int]]:
+def _piece_count(cost: int, most: int) -> int:
+    return max(1, min(most, 2 * (cost // (2 * _PIECE_COST))))
+
+
+def pieces(cumulative_cost: np.ndarray, cost_per_unit: int = 1, most: int = _MAX_PIECES) -> list[tuple[int, int]]:
     """Cut rows into (start, stop) ranges of equal cost, given running totals such as a CSR `indptr`."""
     rows, total = len(cumulative_cost) - 1, int(cumulative_cost[-1])
-    count = min(_MAX_PIECES, 2 * ((total + rows) * cost_per_unit // (2 * _PIECE_COST)))
-    if count == 0:
+    if (count := _piece_count((total + rows) * cost_per_unit, most)) == 1:
         return [(0, rows)]
     targets = (np.arange(1, count) * total // count).astype(cumulative_cost.dtype)
     return list(pairwise([0, *np.searchsorted(cumulative_cost, targets).tolist(), rows]))
+
+
+def even_pieces(rows: int, cost_per_row: int = 1) -> list[tuple[int, int]]:
+    """Cut rows that all cost the same into (start, stop) ranges."""
+    count = _piece_count(rows * cost_per_row, _MAX_PIECES)
+    return list(pairwise(rows * piece // count for piece in range(count + 1)))
 
 
 def run_pieces(ranges: Sequence[tuple[int, ...]], row_kernel: Callable[..., Result], *arguments: Any) -> list[Result]:

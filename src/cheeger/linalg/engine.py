@@ -1,0 +1,141 @@
+"""One connected graph's solver, eigensolver and certificates, which share a hierarchy."""
+
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+
+from cheeger.errors import ConvergenceError
+from cheeger.graph.blocks import Components
+from cheeger.graph.core import Graph
+from cheeger.graph.csr import Csr
+from cheeger.linalg.certificate import SMALLEST_CERTIFIED, refute
+from cheeger.linalg.chebyshev import chebyshev
+from cheeger.linalg.dense import cholesky_bound, lapack_eigenpairs
+from cheeger.linalg.eigen import Eigenpairs, converge, multilevel_eigenpairs
+from cheeger.linalg.lanczos import lanczos
+from cheeger.linalg.laplacian import apply_laplacian
+from cheeger.linalg.lobpcg import Lobpcg, block_shape
+from cheeger.linalg.system import System
+from cheeger.runtime.limits import require_memory
+
+DENSE_SIZE = 200  # Up to here LAPACK and Cholesky beat iteration.
+DEFAULT_TOL = 1e-5
+ROUGH_TOL = 1e-2  # Enough to aim a certificate or to sweep.
+_WELL_CONNECTED = 0.03  # A normalised λ2 above this needs no hierarchy.
+_ATTEMPTS = 8
+
+
+class Bound(NamedTuple):
+    value: float
+    failure: float  # The chance that it is wrong; 0 if it was proved without randomness.
+
+
+class Engine(System):
+    """Adds eigenpairs and their certificates to the `System` of a connected graph with at least two vertices."""
+
+    def __init__(self, csr: Csr, found: Components | None = None) -> None:
+        super().__init__(csr, found)
+        self._known: dict[tuple[int, float, int], Eigenpairs] = {}
+
+    def apply(self, x: np.ndarray) -> np.ndarray:
+        """Return Lx."""
+        return apply_laplacian(self.csr, x)
+
+    def eigenpairs(self, count: int, tol: float = DEFAULT_TOL, seed: int = 0) -> Eigenpairs:
+        """Return eigenpairs 2 to count + 1, each value within `tol` of the truth, relatively. Do not write to them."""
+        if (key := (count, tol, seed)) not in self._known:
+            found = self._find_eigenpairs(count, tol, np.random.default_rng(seed))
+            self._known = {**dict(list(self._known.items())[-1:]), key: found}
+            return found
+        return self._known.get(key) or self.eigenpairs(count, tol, seed)
+
+    def lower_bound(
+        self, index: int = 2, *, failure: float = 1e-9, seed: int = 0, share: float = 0.9, tol: float = ROUGH_TOL
+    ) -> Bound:
+        """Prove that eigenvalue number `index` exceeds `share` of its estimate to `tol`."""
+        return self.certify(self.eigenpairs(index - 1, tol, seed), failure, seed, share)[0]
+
+    def certify(
+        self, estimate: Eigenpairs, failure: float, seed: int, share: float = 0.9, goal: float = 0.0
+    ) -> tuple[Bound, Eigenpairs]:
+        """Bound the last eigenvalue of `estimate` from below, by `goal` if that is higher and within reach.
+
+        A refuted bound hands its vector to the eigensolver, so the estimate that is returned may be a better one.
+        """
+        rng, count = np.random.default_rng([seed, 1]), len(estimate.values)
+        for attempt in range(_ATTEMPTS):
+            value, below = float(estimate.values[-1]), estimate.vectors[:, :-1]
+            target = goal if share * value < goal < 0.999 * value else share * value
+            if self.csr.n <= DENSE_SIZE:
+                storage = np.empty(self.csr.n * (self.csr.n + 1))
+                proved = cholesky_bound(self.csr, below.T.copy(), max(target, 0.99 * value), storage)
+                if proved >= target:
+                    return Bound(proved, 0.0), estimate
+            if target < SMALLEST_CERTIFIED:
+                break
+            try:
+                witness = self._refute(target, below, failure / 2 ** (attempt + 1), rng, value)
+            except (FloatingPointError, ConvergenceError):
+                share, goal = share * 0.9, 0.0
+                continue
+            if witness is None:
+                return Bound(target, failure), estimate
+            estimate = self._find_eigenpairs(count, ROUGH_TOL / 10 ** (attempt + 1), rng, np.c_[witness, below])
+        return Bound(0.0, 0.0), estimate
+
+    def _refute(
+        self, target: float, below: np.ndarray, failure: float, rng: np.random.Generator, value: float
+    ) -> np.ndarray | None:
+        if self.shallow and value > _WELL_CONNECTED * self._stiffness:
+            return refute(self.csr, self.jacobi, target, below, failure, rng)
+        levels = self.levels
+        witness = refute(levels.csr, levels.cycle(), target, levels.inward(below), failure, rng)
+        return None if witness is None else levels.outward(witness)
+
+    @cached_property
+    def _stiffness(self) -> float:
+        """The spectrum ends below twice this."""
+        return float((self.csr.degrees() / self.csr.mass).max())
+
+    def _find_eigenpairs(
+        self, count: int, tol: float, rng: np.random.Generator, hint: np.ndarray | None = None
+    ) -> Eigenpairs:
+        n, (panels, width) = self.csr.n, block_shape(count)
+        if n <= DENSE_SIZE or (n <= 5000 and 12 * count >= n) or 3 * panels * width >= n:
+            require_memory(32 * n * n, f"{count + 1:,} eigenvectors of {n:,} vertices", "ask for fewer")
+            values, vectors, error = lapack_eigenpairs(self.csr, count)
+            if error <= tol * values[0]:
+                return Eigenpairs(values, vectors, np.full(count, error))
+        require_memory(8 * n * (8 * panels * width), f"{count + 1:,} eigenvectors of {n:,} vertices", "ask for fewer")
+        try:
+            if n > DENSE_SIZE and self.shallow and hint is None:
+                found = self._without_hierarchy(count, tol, rng)
+                if found is not None:
+                    return found
+            levels = self.levels
+            found = multilevel_eigenpairs(levels.top, count, tol, rng, None if hint is None else levels.inward(hint))
+        except FloatingPointError as error:
+            raise ConvergenceError(f"{error}; the weights span too many orders of magnitude") from None
+        return found._replace(vectors=levels.outward(found.vectors))
+
+    def _without_hierarchy(self, count: int, tol: float, rng: np.random.Generator) -> Eigenpairs | None:
+        """Return None as soon as the graph shows a small eigenvalue."""
+        csr, floor = self.csr, _WELL_CONNECTED * self._stiffness
+        start = rng.standard_normal(csr.n) / np.sqrt(csr.mass)
+        vector, converged = lanczos(csr, start, tol if count == 1 else 0.3, floor)
+        if not converged:
+            return None
+        if count == 1 and tol > 1e-11:
+            vector /= np.sqrt(csr.mass @ vector**2)
+            product = self.apply(vector)
+            value = float(vector @ product)
+            residual = np.sqrt(((product - value * csr.mass * vector) ** 2 / csr.mass).sum())
+            return Eigenpairs(np.array([value]), vector[:, None], np.array([residual]))
+        run = Lobpcg(csr, *block_shape(count))
+        return converge(run, chebyshev(run, count), count, tol, rng)
+
+
+def engine_of(graph: Graph) -> Engine:
+    """Return the engine of a connected graph, which lives as long as the graph does."""
+    return graph.derived("engine", lambda: Engine(graph.csr, graph.components))

@@ -1,0 +1,126 @@
+"""Linear systems in a graph's Laplacian, with the preconditioner that suits the graph."""
+
+from functools import cached_property
+
+import numpy as np
+
+from cheeger.errors import ConvergenceError
+from cheeger.graph.blocks import Components, components, renumbered
+from cheeger.graph.csr import Csr
+from cheeger.linalg.cg import ConjugateGradients
+from cheeger.linalg.lanes import ONE
+from cheeger.linalg.laplacian import apply_laplacian
+from cheeger.linalg.multigrid import COARSEST_SIZE, Eliminating, Level, Preconditioner, diagonal, hierarchy
+
+_MOST_STEPS = 2000
+_MOST_RESTARTS = 6
+_JACOBI_STEPS = 80  # About the cost of building a hierarchy and solving with it.
+
+
+class Levels:
+    """A hierarchy, on a copy of the graph that is renumbered so that neighbours are near each other in memory."""
+
+    def __init__(self, csr: Csr, order: np.ndarray) -> None:
+        self._order, self.csr = order, renumbered(csr, order)
+        self._rank = np.empty_like(order)
+        self._rank[order] = np.arange(len(order), dtype=order.dtype)
+        self.top = hierarchy(self.csr)
+
+    def cycle(self) -> Preconditioner:
+        return self.top.cycle(ONE)
+
+    def inward(self, x: np.ndarray) -> np.ndarray:
+        return x.take(self._order, axis=0)
+
+    def outward(self, x: np.ndarray) -> np.ndarray:
+        return x.take(self._rank, axis=0)
+
+
+class System:
+    """Solves in the Laplacian of any graph, connected or not. The hierarchy is built when first needed."""
+
+    def __init__(self, csr: Csr, found: Components | None = None) -> None:
+        self.csr, self.components = csr, found or components(csr)
+
+    @cached_property
+    def levels(self) -> Levels:
+        return Levels(self.csr, self.components.order)
+
+    @cached_property
+    def jacobi(self) -> Preconditioner:
+        return diagonal(self.csr)
+
+    @property
+    def shallow(self) -> bool:
+        """Whether the graph could be well connected: an expander's diameter grows as the logarithm of its size."""
+        return self.csr.n > COARSEST_SIZE and self.components.depth <= 1.25 * np.log2(self.csr.n)
+
+    def solve(self, b: np.ndarray, rtol: float, shift: float = 0.0) -> np.ndarray:
+        """Return x with |b - (L - shift M) x| <= rtol |b|, whose mass-weighted mean is zero.
+
+        b must sum to zero on each component. A shift must be under λ2, on a connected graph.
+        """
+        goal, x, residual = rtol * float(np.linalg.norm(b)), np.zeros(self.csr.n), np.array(b, float)
+        size, use_jacobi = np.inf, self.shallow
+        for _ in range(_MOST_RESTARTS):
+            previous, size = size, float(np.linalg.norm(residual))
+            if size <= goal:
+                return x
+            if size > previous / 2 and not use_jacobi:
+                break
+            if use_jacobi:
+                step, use_jacobi = self._jacobi_step(residual, 0.9 * goal, shift)
+                size = size if use_jacobi else np.inf
+            else:
+                step = self._multigrid_step(residual, 0.9 * goal, shift)
+            x += step
+            x -= (self.csr.mass @ x) / self.csr.mass.sum()
+            residual = b - apply_laplacian(self.csr, x)
+            if shift:
+                residual += shift * self.csr.mass * x
+        reached = float(np.linalg.norm(residual) / np.linalg.norm(b))
+        if reached <= rtol:
+            return x
+        raise ConvergenceError(
+            f"the relative residual stalls at {reached:.1g}, above rtol = {rtol:.1g}: rounding the solution to "
+            "double precision leaves about that much; raise rtol"
+        )
+
+    def _jacobi_step(self, b: np.ndarray, goal: float, shift: float) -> tuple[np.ndarray, bool]:
+        """Stop early, and say so, if the recent rate of progress would make a hierarchy cheaper."""
+        run = ConjugateGradients(self.csr, self.jacobi, b, shift)
+        norms = [run.norm]
+        while run.norm > goal:
+            if not _advanced(run):
+                return run.x, False
+            norms.append(min(run.norm, norms[-1]))
+            if run.steps >= 8:
+                rate = (norms[-1] / norms[run.steps // 2]) ** (1 / (run.steps - run.steps // 2))
+                if norms[-1] * rate**_JACOBI_STEPS > goal or run.steps > 3 * _JACOBI_STEPS:
+                    return run.x, False
+        return run.x, True
+
+    def _multigrid_step(self, b: np.ndarray, goal: float, shift: float) -> np.ndarray:
+        levels = self.levels
+        b, x, top = levels.inward(b), np.empty(self.csr.n), levels.top
+
+        def iterate(level: Level, b: np.ndarray, x: np.ndarray) -> None:
+            if len(b):
+                run = ConjugateGradients(level.csr, level.cycle(ONE), b.ravel(), shift)
+                while run.norm > goal and run.steps < _MOST_STEPS and _advanced(run):
+                    pass
+                x.ravel()[:] = run.x
+
+        if isinstance(top, Eliminating) and not shift:  # The reduced system has the same residual and is smaller.
+            top.around(lambda b, x: iterate(top.coarser, b, x), ONE)(b, x)
+        else:
+            iterate(top, b, x)
+        return levels.outward(x)
+
+
+def _advanced(run: ConjugateGradients) -> bool:
+    """A breakdown at the level of rounding ends a run; the true residual then decides."""
+    try:
+        return run.step()
+    except FloatingPointError:
+        return False

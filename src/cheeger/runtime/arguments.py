@@ -1,0 +1,18 @@
+"""Checks of numeric arguments, worded alike everywhere."""
+
+from numbers import Integral, Real
+from typing import Any
+
+
+def whole_number(value: Any, name: str, low: int, high: int, why: str = "") -> int:
+    """Return `value` as an int, or raise `ValueError` unless it is an integer from `low` to `high`."""
+    if isinstance(value, bool) or not isinstance(value, Integral) or not low <= int(value) <= high:
+        raise ValueError(f"{name} must be a whole number from {low:,} to {high:,}{why and f' ({why})'}, got {value}")
+    return int(value)
+
+
+def fraction(value: Any, name: str, high: float = 1.0, *, allow_zero: bool = False) -> float:
+    """Return `value` as a float, or raise `ValueError` unless it is above 0 and at most `high`."""
+    if isinstance(value, bool) or not isinstance(value, Real) or not (0 < value <= high or (allow_zero and value == 0)):  # type: ignore[operator]
+        raise ValueError(f"{name} must be {'at least' if allow_zero else 'above'} 0 and at most {high:g}, got {value}")
+    return float(value)

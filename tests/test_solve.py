@@ -1,0 +1,82 @@
+import graphs
+import numpy as np
+import oracles
+import pytest
+import scipy.sparse as sp
+from hypothesis import given
+from test_spectrum import AWKWARD
+
+from cheeger import ConvergenceError, Graph, Solver, solve
+from cheeger.linalg.engine import Engine
+from cheeger.linalg.lanes import ONE
+from cheeger.linalg.multigrid import hierarchy
+
+
+@pytest.mark.parametrize("name", AWKWARD)
+def test_true_residual_meets_rtol(name):
+    matrix = AWKWARD[name]()
+    laplacian = oracles.laplacian(matrix)
+    b = laplacian @ np.random.default_rng(0).normal(size=(matrix.shape[0], 3))
+    x = Solver(matrix).solve(b, 1e-10)
+    assert (np.linalg.norm(laplacian @ x - b, axis=0) <= 1e-10 * np.linalg.norm(b, axis=0)).all()
+    assert np.array_equal(x[:, 1], solve(matrix, b[:, 1], 1e-10))
+
+
+@given(graphs.small_graphs(connected=False, loops=True))
+def test_projection_gives_the_pseudo_inverse(matrix):
+    b = np.random.default_rng(0).normal(size=matrix.shape[0])
+    expected = np.linalg.pinv(oracles.laplacian(matrix), rcond=1e-14, hermitian=True) @ b
+    np.testing.assert_allclose(solve(matrix, b, 1e-6, project=True), expected, atol=1e-4 * np.abs(expected).max())
+
+
+def test_many_components_are_solved_together():
+    matrix = sp.csr_array(sp.block_diag([graphs.grid(7, 6), graphs.clique(6), graphs.path(2), np.zeros((1, 1))] * 150))
+    graph = Graph(matrix)
+    x = solve(graph, b := np.random.default_rng(0).normal(size=graph.n), project=True)
+    labels = graph.components.labels
+    b -= (np.bincount(labels, b) / np.bincount(labels))[labels]
+    assert np.linalg.norm(matrix.sum(axis=1) * x - matrix @ x - b) <= 1e-8 * np.linalg.norm(b)
+    np.testing.assert_allclose(np.bincount(labels, x), 0, atol=1e-10)
+
+
+def test_inconsistent_right_side_names_its_component():
+    graph = Graph(sp.block_diag([graphs.path(2)] * 2), names=list("abcd"))
+    with pytest.raises(ValueError, match=r"sums to 1 on the component of vertex a.*project=True"):
+        solve(graph, [1, 0, -1, 0])
+    for b, cause in [([1, 2], "shape"), ([0, np.nan, 0, 0], "not finite at vertex b")]:
+        with pytest.raises(ValueError, match=cause):
+            solve(graph, b)
+
+
+def test_unreachable_accuracy_raises():
+    b = np.random.default_rng(0).normal(size=60)
+    with pytest.raises(ConvergenceError, match="raise rtol"):
+        solve(graphs.barbell(30, 1e-14), b, project=True)
+
+
+@pytest.mark.parametrize("name", ["square grid", "expander", "whiskers"])
+@pytest.mark.parametrize("share", [-50, 0.99])
+def test_shifted_solve(name, share):
+    matrix = AWKWARD[name]()
+    degrees, shift = matrix.sum(axis=1), share * oracles.eigenvalues(matrix)[1]
+    b = np.random.default_rng(0).normal(size=len(degrees))
+    x = Engine(Graph(matrix).csr).solve(b := b - b.mean(), 1e-9, shift)
+    assert np.linalg.norm(oracles.laplacian(matrix) @ x - shift * degrees * x - b) <= 1.1e-9 * np.linalg.norm(b)
+
+
+@pytest.mark.parametrize("name", [name for name in AWKWARD if name != "disconnected"])
+@pytest.mark.parametrize("pieces", [1, 3])
+def test_cycle_is_symmetric_and_positive_as_the_certificate_requires(name, pieces, monkeypatch):
+    def ranges(csr):
+        return [(csr.n * i // pieces, csr.n * (i + 1) // pieces) for i in range(pieces)]
+
+    monkeypatch.setattr("cheeger.linalg.multigrid.smoothing_ranges", ranges)
+    csr = Graph(AWKWARD[name]()).csr
+    cycle, images = hierarchy(csr).cycle(ONE * 12), []
+    centered = np.pad(np.eye(csr.n) - 1 / csr.n, ((0, 0), (0, -csr.n % 12)))
+    for first in range(0, csr.n, 12):
+        cycle(centered[:, first : first + 12].copy(), image := np.empty((csr.n, 12)))
+        images.append(image - image.mean(axis=0))
+    inverse = np.hstack(images)[:, : csr.n]
+    np.testing.assert_allclose(inverse, inverse.T, atol=1e-9 * np.abs(inverse).max())
+    assert np.linalg.eigvalsh(inverse + np.abs(inverse).max() / csr.n)[0] > 0
