@@ -8,6 +8,8 @@ from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
+from cheeger.graph.wording import counted
+
 if TYPE_CHECKING:
     from cheeger.clustering.result import Clustering
 
@@ -35,11 +37,6 @@ def _rounded(value: float, context: decimal.Context) -> str:
     return "-" if math.isnan(value) else f"{float(context.create_decimal(repr(float(value)))):.3g}"
 
 
-def counted(count: int, one: str, many: str | None = None) -> str:
-    """Return, say, "1 vertex" or "1,000 vertices"."""
-    return f"{count:,} {one if count == 1 else many or one + 's'}"
-
-
 def shown_name(name: Hashable) -> str:
     """Return a name that fits on one line and holds no control characters."""
     text = str(name)
@@ -57,9 +54,10 @@ def summary_lines(result: "Clustering") -> list[str]:
     """Return what a reader must know about `result`, one sentence or two a line. The first line is the verdict."""
     lines = [_verdict(result), *_extremes(result)]
     if result.unassigned:
-        lines.append(f"{counted(result.unassigned, 'vertex is', 'vertices are')} unassigned (label -1).")
+        lines.append(f"Unassigned (label -1): {counted(result.unassigned, 'vertex')}.")
     if result.k:
-        lines.append(_certainty(result))
+        skipped = "Certificates were skipped, so there are no lower bounds."
+        lines.append(certainty(result.failure_probability) if result.has_certificates else skipped)
     if result.keep_degrees:
         lines.append("Inside conductance is measured with the degrees of the whole graph.")
     return [*lines, *result.notes]
@@ -106,12 +104,10 @@ def _extremes(result: "Clustering") -> list[str]:
     return lines
 
 
-def _certainty(result: "Clustering") -> str:
-    if not result.has_certificates:
-        return "Certificates were skipped, so there are no lower bounds."
-    if result.failure_probability == 0:
+def certainty(failure_probability: float) -> str:
+    if failure_probability == 0:
         return "All lower bounds are exact."
-    return f"The chance that any lower bound is wrong is at most {rounded_up(result.failure_probability)}."
+    return f"The chance that any lower bound is wrong is at most {rounded_up(failure_probability)}."
 
 
 class ClusterTable(NamedTuple):
