@@ -1,0 +1,249 @@
+"""Results as JSON documents. docs/results.md defines the format; every version ever written must stay readable."""
+
+import hashlib
+import json
+import math
+import os
+import re
+from collections.abc import Mapping
+from itertools import chain, pairwise
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+import polars as pl
+import scipy.sparse as sp
+
+from cheeger import __version__
+from cheeger.clustering.result import Clustering
+from cheeger.cuts.bracket import Brackets
+from cheeger.graph.core import Graph, as_graph
+from cheeger.io.atomic import replacing
+
+FORMAT = "cheeger-clustering"
+VERSION = 1
+
+Document = dict[str, Any]
+Source = Mapping[str, Any] | str | os.PathLike[str]
+
+_SEALED = (
+    *("graph", "method", "threshold", "keep_degrees", "failure_probability", "notes", "details"),
+    *("clusters", "vertices", "labels", "outside_cores"),
+)
+_EXACT_INTEGERS = 2**53  # Many JSON readers round larger ones.
+
+
+def to_document(result: Clustering) -> Document:
+    """Return all of `result` but the graph itself, in values that strict JSON can hold."""
+    names, identity = _written_names(result.graph.names), _identity(result.graph)
+    cut = np.flatnonzero(result.brackets.side)
+    cut_names = names[cut[np.argsort(result.labels[cut], kind="stable")]].tolist()
+    ends = np.bincount(result.labels[cut], minlength=result.k).cumsum().tolist()
+    columns = {
+        "name": _written_names(result.cluster_names).tolist(),
+        "size": result.sizes.tolist(),
+        "outside": result.outside.tolist(),
+        "inside_lower": [None if math.isnan(bound) else bound for bound in result.inside_lower.tolist()],
+        "inside_upper": result.inside_upper.tolist(),
+        "exact": result.exact.tolist(),
+        "status": [None] * result.k if result.threshold is None else result.status.tolist(),
+        "weakest_cut": [cut_names[start:stop] for start, stop in pairwise([0, *ends])],
+    }
+    document = {
+        "format": FORMAT,
+        "version": VERSION,
+        "written_by": f"cheeger {__version__}",
+        "graph": dict(identity.description),
+        "method": result.method,
+        "threshold": _plain(result.threshold),
+        "keep_degrees": bool(result.keep_degrees),
+        "failure_probability": float(result.failure_probability),
+        "notes": list(result.notes),
+        "details": _plain(result.details),
+        "clusters": [dict(zip(columns, row, strict=True)) for row in zip(*columns.values(), strict=True)],
+        "vertices": names.tolist(),
+        "labels": result.labels.tolist(),
+        "outside_cores": names[(result.labels >= 0) & ~result.cores].tolist(),
+    }
+    return document | {"checksum": checksum(document)}
+
+
+def save_result(result: Clustering, path: str | os.PathLike[str]) -> None:
+    """Write `result` as JSON, for `load_result` and `verify`. An existing file is replaced only on success."""
+    fields = (f"{json.dumps(key)}: {json.dumps(value, allow_nan=False)}" for key, value in to_document(result).items())
+    with replacing(path) as draft:
+        draft.write_text("{\n" + ",\n".join(fields) + "\n}\n", encoding="utf-8")
+
+
+def load_result(path: Source, graph: Any) -> Clustering:
+    """Return the `Clustering` saved at `path`, in the vertex order of `graph`. Its figures are read, not re-proved.
+
+    Raises `ValueError` if the result belongs to another graph, or was edited after it was saved.
+    """
+    document, graph = read_document(path), as_graph(graph)
+    try:
+        result = restore(document, graph)
+        if document.get("checksum") != checksum(document):
+            raise ValueError("the result was edited after it was saved; compute it again")
+    except ValueError as error:
+        raise ValueError(f"{_place(path)}: {error}") from None
+    return result
+
+
+def read_document(source: Source) -> Mapping[str, Any]:
+    """Return the document at a path, or the one given, if it is of a format and version that we know."""
+    try:
+        document = source if isinstance(source, Mapping) else json.loads(Path(source).read_bytes())
+    except (ValueError, RecursionError) as error:
+        raise ValueError(f"{_place(source)} is not a saved result: it is not complete JSON ({error})") from None
+    if not isinstance(document, Mapping) or document.get("format") != FORMAT:
+        raise ValueError(f'{_place(source)} is not a saved result: it lacks "format": "{FORMAT}"')
+    if (version := document.get("version")) != VERSION:
+        raise ValueError(f"{_place(source)} has format version {version!r}, and we read {VERSION}; upgrade cheeger")
+    return document
+
+
+def checksum(document: Mapping[str, Any]) -> str:
+    """Hash what a document says, whatever its layout. This shows edits; it is no signature."""
+    text = json.dumps([document.get(key) for key in _SEALED], sort_keys=True, separators=(",", ":"))
+    # Other programs write 1.0 as 1.
+    return hashlib.sha256(re.sub(r"\.0(?=[,\]}])", "", text).encode()).hexdigest()
+
+
+def restore(document: Mapping[str, Any], graph: Graph) -> Clustering:
+    """Return the claims of `document`, or raise `ValueError` if it is malformed or about another graph."""
+    identity = _identity(graph)
+    identity.require_same(_field(document, "graph", dict))
+    clusters = _field(document, "clusters", list)
+
+    def column(key: str, *kinds: type) -> list[Any]:
+        return [_field(cluster, key, *kinds) for cluster in clusters]
+
+    def mask(names: list[Any], key: str) -> np.ndarray:
+        return np.bincount(identity.positions(names, key), minlength=graph.n) > 0
+
+    vertices, saved = (
+        identity.positions(_field(document, "vertices", list), "vertices"),
+        _field(document, "labels", list),
+    )
+    if not len(vertices) == len(saved) == graph.n:
+        raise ValueError(f'"vertices" and "labels" must have {graph.n:,} entries each')
+    if set(map(type, saved)) != {int} or set(saved) - {-1} != set(range(len(clusters))):
+        raise ValueError(f'"labels" must be -1 or number the {len(clusters):,} clusters from 0, leaving none empty')
+    labels = np.empty(graph.n, np.int32)
+    labels[vertices] = saved
+
+    cuts = column("weakest_cut", list)
+    cut = identity.positions(list(chain.from_iterable(cuts)), "weakest_cut")
+    if (labels[cut] != np.repeat(np.arange(len(cuts)), list(map(len, cuts)))).any():
+        raise ValueError('a "weakest_cut" holds a vertex from outside its cluster')
+    side = np.zeros(graph.n, bool)
+    side[cut] = True
+
+    lower = np.array(column("inside_lower", float, type(None)), float)
+    upper, outside = (np.array(column(key, float), float) for key in ("inside_upper", "outside"))
+    exact, failure = np.array(column("exact", bool), bool), _field(document, "failure_probability", float)
+    return Clustering(
+        graph,
+        labels,
+        outside,
+        _written_names(np.array(column("name", str, int), object)),
+        (labels >= 0) & ~mask(_field(document, "outside_cores", list), "outside_cores"),
+        Brackets(lower, upper, side, exact, failure),
+        method=_field(document, "method", str),
+        threshold=_field(document, "threshold", float, type(None)),
+        keep_degrees=_field(document, "keep_degrees", bool),
+        notes=tuple(map(str, _field(document, "notes", list))),
+        details=_field(document, "details", dict),
+    )
+
+
+def _field(record: Any, key: str, *kinds: type) -> Any:
+    value = record.get(key, ...) if isinstance(record, dict | Mapping) else ...
+    if float in kinds and type(value) is int and abs(value) < _EXACT_INTEGERS:
+        value = float(value)
+    if type(value) not in kinds or (type(value) is float and not math.isfinite(value)):
+        raise ValueError(f'"{key}" is missing' if value is ... else f'"{key}" cannot be {value!r:.40}')
+    return value
+
+
+def _place(source: Source) -> str:
+    return "the document" if isinstance(source, Mapping) else os.fspath(source)
+
+
+def _plain(value: Any) -> Any:
+    if isinstance(value, np.ndarray | np.generic):
+        value = value.tolist()
+    if isinstance(value, Mapping):
+        return {str(key): _plain(item) for key, item in value.items()}
+    if isinstance(value, list | tuple):
+        return [_plain(item) for item in value]
+    if isinstance(value, float):
+        return value if math.isfinite(value) else None
+    return value if isinstance(value, str | int | None) else str(value)
+
+
+def _written_names(names: np.ndarray) -> np.ndarray:
+    """Return integers if all names are integers that JSON keeps, and otherwise each name's text."""
+    integers = names.dtype.kind in "iu" or all(type(name) is int for name in names)
+    if integers and ((names > -_EXACT_INTEGERS) & (names < _EXACT_INTEGERS)).all():
+        return names.astype(np.int64)
+    return np.array(list(map(str, names.tolist())), object)
+
+
+def _texts(names: list[Any]) -> pl.Series:
+    return pl.Series(list(map(str, names)), dtype=pl.String)
+
+
+class _Identity(NamedTuple):
+    """What makes a graph the same graph, in any order of its vertices and edges."""
+
+    description: dict[str, Any]
+    weight_tolerance: float
+    texts: pl.Series  # The names as text, ascending.
+    order: np.ndarray  # The vertex of each.
+
+    def positions(self, names: list[Any], key: str) -> np.ndarray:
+        texts = _texts(names)
+        places = np.minimum(self.texts.search_sorted(texts).to_numpy(), len(self.order) - 1)
+        if len(unknown := texts.filter(self.texts.gather(places) != texts)):
+            raise ValueError(f'"{key}" names {unknown[0]!r:.40}, which is not a vertex of the graph')
+        if texts.n_unique() < len(texts):
+            raise ValueError(f'"{key}" names {texts.filter(texts.is_duplicated())[0]!r:.40} twice')
+        return self.order[places]
+
+    def require_same(self, saved: dict[str, Any]) -> None:
+        ours = self.description
+        n, m = _field(saved, "vertices", int), _field(saved, "edges", int)
+        if (n, m) != (ours["vertices"], ours["edges"]):
+            difference = f"{n:,} vertices and {m:,} edges; this one has {ours['vertices']:,} and {ours['edges']:,}"
+        elif _field(saved, "fingerprint", str) != ours["fingerprint"]:
+            difference = "other vertex names or other edges"
+        elif abs(_field(saved, "weight_fingerprint", float) - ours["weight_fingerprint"]) > self.weight_tolerance:
+            difference = "the same edges but other weights"
+        else:
+            return
+        raise ValueError(f"the result is for another graph, with {difference}")
+
+
+def _identity(graph: Graph) -> _Identity:
+    def build() -> _Identity:
+        texts = _texts(graph.names.tolist())
+        if texts.n_unique() < graph.n:
+            name = texts.filter(texts.is_duplicated())[0]
+            raise ValueError(f"two vertices would both be saved as {name!r}; rename one of them")
+        order = texts.arg_sort().to_numpy().astype(np.int64)
+        texts = texts.gather(order)
+        edges = sp.triu(graph.to_scipy()[order][:, order], format="csr")
+        edges.sort_indices()
+        digest = hashlib.sha256()
+        for numbers in ([graph.n], texts.str.len_bytes(), np.diff(edges.indptr), edges.indices):
+            digest.update(np.asarray(numbers).astype("<u4").tobytes())
+        digest.update(texts.str.join("").item().encode())
+        # Adding repeated rows in another order changes a weight's last bit, so weights cannot go into the hash.
+        logarithms = np.log(edges.data)
+        description = {"vertices": graph.n, "edges": graph.m, "fingerprint": digest.hexdigest()}
+        description["weight_fingerprint"] = float((logarithms * np.sin(np.arange(1, edges.nnz + 1))).sum())
+        return _Identity(description, 1e-12 + 1e-14 * float((1 + np.abs(logarithms)).sum()), texts, order)
+
+    return graph.derived("identity", build)
