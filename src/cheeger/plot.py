@@ -41,7 +41,7 @@ def brackets(result: Clustering, ax: "Axes | None" = None) -> "Axes":
             x, low, high = np.unique([outside[chosen], lower[chosen], upper[chosen]], axis=1)
             ax.vlines(x, low, high, color=color, linewidth=0.3 if many else 1.5, alpha=0.6, rasterized=many)
             ax.plot(x, high, "o", color=color, markersize=2 if many else 5, label=status, rasterized=many)
-    for i in worst_first(result)[: result.k if result.k <= 12 else 3]:
+    for i in worst_first(result)[: 0 if many else 3 if result.k > 12 else None]:
         _label(ax, result.cluster_names[i], (outside[i], upper[i]), xytext=(5, 3))
     bounds = np.concatenate([lower, upper, [0.1, result.threshold or 1]])
     least = 10 ** np.floor(np.log10(bounds[bounds > 0].min()))
@@ -52,7 +52,7 @@ def brackets(result: Clustering, ax: "Axes | None" = None) -> "Axes":
         ax.set_ylim(-0.3 * least, 1.4)
     ax.set(xlabel="outside conductance", ylabel="inside conductance: lower bound to weakest cut")
     if result.threshold is not None:
-        ax.legend(loc="lower left", bbox_to_anchor=(0, 1), ncols=4, frameon=False)
+        ax.legend(loc="lower left", bbox_to_anchor=(0, 1), ncols=4, frameon=False, columnspacing=1, handlelength=1)
     return ax
 
 
@@ -151,7 +151,7 @@ def clusters(result: Clustering, ax: "Axes | None" = None) -> "Axes":
     colors = _cluster_colors(shown) if result.threshold is None else [_STATUS_COLORS[x] for x in result.status[shown]]
     areas = 15 + min(1200, 12000 / len(shown)) * result.sizes[shown] / result.sizes.max()
     ax.scatter(points[:, 0], points[:, 1], s=areas, c=colors, edgecolors="white", zorder=2)
-    for place, i in enumerate(shown[:_MOST_LABELS]):
+    for place, i in enumerate(shown if len(shown) <= _MOST_LABELS else []):
         _label(ax, result.cluster_names[i], points[place], xytext=(0, areas[place] ** 0.5 / 2 + 2), ha="center")
     if len(shown) < result.k:
         ax.set_title(f"The {len(shown)} largest of {result.k:,} clusters")

@@ -45,9 +45,9 @@ def shown_name(name: Hashable) -> str:
 
 
 def worst_first(result: "Clustering") -> np.ndarray:
-    """Return the clusters by their weakest cut, sparsest first. Those certified at a threshold come last."""
+    """Return the clusters by their weakest cut, sparsest first, then by size. Those certified at a threshold come last."""
     certified = np.zeros(result.k, bool) if result.threshold is None else result.inside_lower >= result.threshold
-    return np.lexsort((-result.outside, result.inside_upper, certified))
+    return np.lexsort((-result.sizes, result.inside_upper, certified))
 
 
 def summary_lines(result: "Clustering") -> list[str]:
@@ -91,8 +91,8 @@ def _verdict(result: "Clustering") -> str:
 
 def _extremes(result: "Clustering") -> list[str]:
     lines = []
-    if len(splittable := np.flatnonzero(result.sizes > 1)):
-        i = splittable[result.inside_upper[splittable].argmin()]
+    if (result.sizes > 1).any():
+        i = np.lexsort((-result.sizes, result.inside_upper))[0]
         lines.append(
             f"The weakest cut found is in cluster {shown_name(result.cluster_names[i])}: it separates "
             f"{result.weakest_cut(i).size:,} of {result.sizes[i]:,} vertices at conductance "

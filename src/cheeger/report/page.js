@@ -84,7 +84,7 @@ function showCut(cluster) {
   const [tails, weights, heads] = [data.tails, data.weights, data.heads].map((x) => list(x, data.starts.edges, cluster));
   const cells = tails.flatMap((tail, i) => [data.vertexNames[tail], weights[i], data.vertexNames[heads[i]]]);
   const link = edgeCount ? counted(edgeCount, "edge joins", "edges join") : "No edge joins";
-  const edgeHeading = tails.length < edgeCount ? `The ${tails.length} heaviest edges across it` : "The edges across it";
+  const edgeHeading = tails.length < edgeCount ? "The heaviest edges across it" : "The edges across it";
   byId("cut").replaceChildren(
     title,
     element("p", "", `${link} ${counted(cutSize, "vertex", "vertices")} to the other ${number(size - cutSize)}. `,

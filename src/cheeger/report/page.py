@@ -16,8 +16,8 @@ from cheeger.graph.blocks import group_by
 from cheeger.graph.wording import counted
 from cheeger.io.atomic import replacing
 
-_NAMES_IN_PAGE = 1_000_000  # Shared out among the clusters, within the next two limits.
-_FEWEST_NAMES, _MOST_NAMES = 8, 2000  # For each side of a cut.
+_NAMES_IN_FULL = 200_000  # The worst clusters are listed in full until this many names are used.
+_MOST_NAMES, _NAMES_IF_WEAK, _FEWEST_NAMES = 2000, 20, 2  # For each side of a cut.
 _EDGES_PER_CUT = 10
 
 
@@ -52,7 +52,9 @@ def _tone(result: Clustering) -> str:
 def _data(result: Clustering) -> dict[str, Any]:
     """Return columns in cluster order. List i of a ragged column is `items[starts[i]:starts[i + 1]]`."""
     labels, side, k = result.labels, result.brackets.side, result.k
-    most = int(np.clip(_NAMES_IN_PAGE // max(2 * k, 1), _FEWEST_NAMES, _MOST_NAMES))
+    order, weak = worst_first(result), (result.inside_upper == 0) | (result.inside_upper < (result.threshold or 0))
+    most = np.where(weak, _NAMES_IF_WEAK, _FEWEST_NAMES)
+    most[order[np.minimum(result.sizes[order], 2 * _MOST_NAMES).cumsum() <= _NAMES_IN_FULL]] = _MOST_NAMES
     near_starts, near = _first_of_each(np.where(side, labels, -1), k, most)
     far_starts, far = _first_of_each(np.where(side, -1, labels), k, most)
 
@@ -60,14 +62,14 @@ def _data(result: Clustering) -> dict[str, Any]:
     arcs = result.graph.to_scipy()[rows].tocoo()
     crossing = np.flatnonzero(~side[arcs.col] & (labels[arcs.col] == labels[rows[arcs.row]]))
     crossing = crossing[np.argsort(-arcs.data[crossing], kind="stable")]
-    edge_starts, heaviest = _first_of_each(labels[arcs.col[crossing]], k, min(most // 2, _EDGES_PER_CUT))
+    edge_starts, heaviest = _first_of_each(labels[arcs.col[crossing]], k, np.minimum(most // 2, _EDGES_PER_CUT))
     tails, heads = rows[arcs.row[crossing[heaviest]]], arcs.col[crossing[heaviest]]
 
     named = np.unique(np.concatenate([near, far, tails, heads]))
     vertex_lists = {"near": near, "far": far, "tails": tails, "heads": heads}
     return {
         "threshold": None if result.threshold is None else float(result.threshold),
-        "worstFirst": worst_first(result).tolist(),
+        "worstFirst": order.tolist(),
         "name": list(map(str, result.cluster_names.tolist())),
         "size": result.sizes.tolist(),
         "outside": [f"{value:.3g}" for value in result.outside.tolist()],
@@ -83,9 +85,9 @@ def _data(result: Clustering) -> dict[str, Any]:
     }
 
 
-def _first_of_each(groups: np.ndarray, count: int, most: int) -> tuple[np.ndarray, np.ndarray]:
-    """Return (starts, items): the first `most` items of each group, leaving out group -1."""
+def _first_of_each(groups: np.ndarray, count: int, most: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Return (starts, items): the first `most[i]` items of each group i, leaving out group -1."""
     offsets, items = group_by(groups.astype(np.int32), count)
     sizes = np.diff(offsets)
     places = np.arange(len(items)) - np.repeat(offsets[:-1], sizes)
-    return np.append(0, np.minimum(sizes, most).cumsum()), items[places < most]
+    return np.append(0, np.minimum(sizes, most).cumsum()), items[places < np.repeat(most, sizes)]
