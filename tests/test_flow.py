@@ -9,7 +9,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from scipy.sparse.csgraph import maximum_flow
 
-from cheeger import Graph
+from cheeger import Graph, improve_cut
 from cheeger.cuts.flow import flow_improve, mqi
 from cheeger.cuts.measures import mask_conductance
 
@@ -74,3 +74,33 @@ def test_components_and_isolated_vertices():
     assert np.flatnonzero(mqi(csr, np.arange(14) < 5)).tolist() == [0, 1, 2, 3]
     assert np.flatnonzero(flow_improve(csr, np.arange(14) < 3)).tolist() == [0, 1, 2, 3]
     assert np.flatnonzero(flow_improve(csr, np.arange(14) == 13)).tolist() == [13]
+
+
+@settings(max_examples=200)
+@given(graphs.small_graphs(loops=True), st.integers(0, 999))
+def test_improve_cut_beats_every_subset_and_brackets_the_optimum(matrix, seed):
+    masks, cuts, inside, outside = oracles.all_cuts(matrix)
+    conductances, chosen = cuts / np.minimum(inside, outside), seed % len(masks)
+    found = improve_cut(matrix, masks[chosen])
+    lighter = masks[chosen] if inside[chosen] <= outside[chosen] else ~masks[chosen]
+    assert found.conductance == pytest.approx(oracles.conductance(matrix, found.mask))
+    assert found.conductance <= conductances[chosen] * (1 + 1e-12)
+    if abs(inside[chosen] / outside[chosen] - 1) > 1e-9:
+        assert found.conductance <= conductances[~(masks & ~lighter).any(axis=1)].min() * (1 + 1e-8)
+    assert 0.44 * oracles.eigenvalues(matrix)[1] - 1e-14 <= found.lower_bound <= conductances.min()
+
+
+def test_improve_cut_mends_a_noisy_community():
+    matrix, labels = graphs.planted([200] * 10, 16, 2)
+    found = improve_cut(matrix * 1e-7, np.r_[40:200, 200:2000:50], certify=False)
+    assert np.array_equal(found.mask, labels == 0)
+    assert np.isnan(found.lower_bound)
+    for members, cause in [([], "is empty"), (range(2000), "every vertex"), ([-1], "unknown vertex")]:
+        with pytest.raises(ValueError, match=cause):
+            improve_cut(matrix, members)
+
+
+def test_isolated_vertices_do_not_lower_the_bound():
+    matrix = sp.block_diag([graphs.barbell(10), sp.csr_array((2, 2))])
+    assert 0.008 < improve_cut(matrix, range(8)).lower_bound <= 1 / 91
+    assert improve_cut(sp.block_diag([matrix, graphs.clique(2)]), range(8)).lower_bound == 0
