@@ -69,7 +69,7 @@ def test_faint_bridges_are_certified_and_never_overstated(half, bridge):
     assert result.inside_upper[0] == pytest.approx(gap / 2, rel=1e-5, abs=0)
     engine, nothing = Engine(Graph(matrix).csr), np.empty((matrix.shape[0], 0))
     for seed in range(10):
-        for csr, precondition in [(engine.csr, engine.jacobi), (engine.levels.csr, engine.levels.cycle())]:
+        for csr, precondition in [(engine.csr, engine.jacobi()), (engine.levels.csr, engine.levels.cycle())]:
             assert refute(csr, precondition, 1.01 * gap, nothing, 1e-9, np.random.default_rng(seed)) is not None
 
 
@@ -85,7 +85,7 @@ def test_a_wrong_eigenvector_is_refuted_and_replaced():
 def test_false_certificates_are_as_rare_as_claimed():
     matrix = graphs.barbell(30)
     engine, target, rng = Engine(Graph(matrix).csr), 1.001 * oracles.eigenvalues(matrix)[1], np.random.default_rng(0)
-    fooled = [refute(engine.csr, engine.jacobi, target, np.empty((60, 0)), 0.3, rng) is None for _ in range(1000)]
+    fooled = [refute(engine.csr, engine.jacobi(), target, np.empty((60, 0)), 0.3, rng) is None for _ in range(1000)]
     assert 0.1 < np.mean(fooled) < 0.3
 
 

@@ -65,12 +65,7 @@ def test_shifted_solve(name, share):
 
 
 @pytest.mark.parametrize("name", [name for name in AWKWARD if name != "disconnected"])
-@pytest.mark.parametrize("pieces", [1, 3])
-def test_cycle_is_symmetric_and_positive_as_the_certificate_requires(name, pieces, monkeypatch):
-    def ranges(csr):
-        return [(csr.n * i // pieces, csr.n * (i + 1) // pieces) for i in range(pieces)]
-
-    monkeypatch.setattr("cheeger.linalg.multigrid.smoothing_ranges", ranges)
+def test_cycle_is_symmetric_and_positive_as_the_certificate_requires(name):
     csr = Graph(AWKWARD[name]()).csr
     cycle, images = hierarchy(csr).cycle(ONE * 12), []
     centered = np.pad(np.eye(csr.n) - 1 / csr.n, ((0, 0), (0, -csr.n % 12)))

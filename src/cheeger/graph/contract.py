@@ -5,7 +5,7 @@ import numpy as np
 from cheeger.graph.blocks import group_by, join_pieces
 from cheeger.graph.csr import INDEX, LABEL, Csr
 from cheeger.runtime.jit import kernel
-from cheeger.runtime.threads import pieces, run_pieces
+from cheeger.runtime.threads import pieces, run_all
 
 
 def contract(csr: Csr, groups: np.ndarray, count: int) -> Csr:
@@ -21,8 +21,11 @@ def contract(csr: Csr, groups: np.ndarray, count: int) -> Csr:
         [0] + [min(room[stop] - room[start], (stop - start) * count) + 1 for start, stop in rows]
     ).tolist()
     out = Csr(out.indptr, np.empty(begins[-1], INDEX), np.empty(begins[-1]), out.mass)
-    jobs = [(*span, begin) for span, begin in zip(rows, begins, strict=False)]
-    ends = run_pieces(jobs, _merge_rows, csr, groups.view(INDEX), offsets, members, out)
+
+    def merge(piece: int) -> int:
+        return _merge_rows(*rows[piece], begins[piece], csr, groups.view(INDEX), offsets, members, np.zeros(count), out)
+
+    ends = run_all(merge, range(len(rows)))
     return join_pieces(out, rows, begins[:-1], ends)
 
 
@@ -38,11 +41,18 @@ def _measure_groups(csr: Csr, groups: np.ndarray, arcs_before: np.ndarray, group
 
 @kernel
 def _merge_rows(
-    start: int, stop: int, slot: int, csr: Csr, groups: np.ndarray, offsets: np.ndarray, members: np.ndarray, out: Csr
+    start: int,
+    stop: int,
+    slot: int,
+    csr: Csr,
+    groups: np.ndarray,
+    offsets: np.ndarray,
+    members: np.ndarray,
+    totals: np.ndarray,
+    out: Csr,
 ) -> int:
     indptr, indices, weights, _ = csr
     out_indptr, out_indices, out_weights, _ = out
-    totals = np.zeros(len(offsets) - 1)
     for group in range(start, stop):
         first = slot
         totals[group] = 1.0  # Looks already listed, which drops the inner edges.

@@ -8,7 +8,7 @@ import numpy as np
 import scipy.sparse as sp
 
 from cheeger.graph.csr import INDEX, Csr
-from cheeger.runtime.jit import kernel, subroutine
+from cheeger.runtime.jit import kernel
 from cheeger.runtime.limits import require_graph_size
 from cheeger.runtime.threads import pieces, run_pieces
 
@@ -19,6 +19,7 @@ SYMMETRIZERS: dict[str, Callable[[sp.csr_array], sp.csr_array]] = {
     "sum": lambda matrix: matrix + sp.triu(matrix, 1).T + sp.tril(matrix, -1).T,
 }
 _ROUNDING = 1e-6  # Relative. Weights that once were float32 differ by this much, whatever their type is now.
+_MIXERS = np.uint64(0x9E3779B97F4A7C15), np.uint64(0xBF58476D1CE4E5B9), np.uint64(0x94D049BB133111EB)
 _WIDEST_RANGE = 1e-250  # Lighter weights than this, relative to the heaviest, would underflow in products.
 
 
@@ -72,8 +73,8 @@ def _copy_if_clean(matrix: sp.csr_array) -> Adjacency | None:
     faults, checksums, lightest, heaviest = zip(
         *run_pieces(rows, _inspect, indptr, indices, weights, kept), strict=True
     )
-    low, high = min(lightest), max(heaviest)
-    if any(faults) or sum(checksums) % 2**64 or low < high * _WIDEST_RANGE:
+    low, high = np.array([min(lightest), max(heaviest)], np.uint64).view(float).tolist() if stored else (1.0, 1.0)
+    if any(faults) or sum(checksums) % 2**64 or not 0 < low <= high < math.inf or low < high * _WIDEST_RANGE:
         return None
     # Either unit divides exactly. The first makes all unweighted graphs alike, whatever their scale.
     unit = high if low == high else math.ldexp(0.5, math.frexp(high)[1])
@@ -127,36 +128,32 @@ def _is_symmetric(matrix: sp.csr_array) -> bool:
     return sum(report[1] for report in reports) % 2**64 == 0
 
 
-@subroutine
-def _scramble(bits: np.uint64) -> np.uint64:
-    bits = (bits ^ (bits >> np.uint64(32))) * np.uint64(0xBF58476D1CE4E5B9)
-    bits = (bits ^ (bits >> np.uint64(29))) * np.uint64(0x94D049BB133111EB)
-    return bits ^ (bits >> np.uint64(32))
-
-
 @kernel
 def _inspect(
     start: int, stop: int, indptr: np.ndarray, indices: np.ndarray, weights: np.ndarray, kept: np.ndarray
-) -> tuple[bool, int, float, float]:
-    """Return (any fault, checksum, lightest, heaviest) and count each row's edges into `kept[row + 1]`.
+) -> tuple[bool, Any, Any, Any]:
+    """Return (any disorder, checksum, least and greatest weight bits), and count each row's edges into `kept`.
 
     The two directions of an edge add opposite 64-bit hashes to the checksum, which tests symmetry in one sequential
     pass; a transpose would miss the cache on every edge.
     """
-    n, weight_bits = len(indptr) - 1, weights.view(np.uint64)
-    fault, checksum, lightest, heaviest = False, np.uint64(0), np.inf, 0.0
+    n, bits = len(indptr) - 1, weights.view(np.uint64)  # Positive floats order as their bits do; NaN and -1 come last.
+    fault, checksum, lightest, heaviest = False, np.uint64(0), ~np.uint64(0), np.uint64(0)
     for u in range(start, stop):
         previous, edges = -1, 0
         for arc in range(indptr[u], indptr[u + 1]):
-            v, weight = np.int64(indices[arc]), weights[arc]
-            fault |= (v <= previous) | (v >= n) | (not 0.0 < weight < np.inf)
-            previous = v
-            edges += v != u
-            lightest, heaviest = min(lightest, weight), max(heaviest, weight)
-            code = _scramble(_scramble(np.uint64(min(u, v) << 32 | max(u, v))) + weight_bits[arc])
-            checksum += code * np.uint64((u < v) - (u > v))
+            v = int(np.int64(indices[arc]))
+            fault |= v <= previous
+            direction = ((u - v) >> 63) - ((v - u) >> 63)
+            previous, edges = v, edges + (direction & 1)
+            code = np.uint64(u * v) * _MIXERS[0] + np.uint64(u + v) * _MIXERS[1] ^ bits[arc]
+            code = (code ^ (code >> np.uint64(32))) * _MIXERS[2]
+            checksum += (code ^ (code >> np.uint64(29))) * np.uint64(direction)
+        fault |= previous >= n
         kept[u + 1] = edges
-    return fault, np.int64(checksum), lightest, heaviest
+    for arc in range(indptr[start], indptr[stop]):
+        lightest, heaviest = min(lightest, bits[arc]), max(heaviest, bits[arc])
+    return fault, checksum, lightest, heaviest
 
 
 @kernel

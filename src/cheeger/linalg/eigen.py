@@ -100,7 +100,6 @@ def _nested_start(level: Level, count: int, tol: float, rng: np.random.Generator
         else:
             absorb(run, lapack_eigenpairs(level.csr, min(size, level.csr.n - 1))[1])
         return run
-    eliminating = isinstance(level, Eliminating)
     coarse = _nested_start(level.coarser, count, tol, rng)
     if not isinstance(level.coarser, Coarsest):
         precondition = level.coarser.cycle(ONE * width)

@@ -88,7 +88,7 @@ class Engine(System):
         self, target: float, below: np.ndarray, failure: float, rng: np.random.Generator, value: float
     ) -> np.ndarray | None:
         if self.shallow and value > _WELL_CONNECTED * self._stiffness:
-            return refute(self.csr, self.jacobi, target, below, failure, rng)
+            return refute(self.csr, self.jacobi(), target, below, failure, rng)
         levels = self.levels
         witness = refute(levels.csr, levels.cycle(), target, levels.inward(below), failure, rng)
         return None if witness is None else levels.outward(witness)
@@ -96,7 +96,7 @@ class Engine(System):
     @cached_property
     def _stiffness(self) -> float:
         """The spectrum ends below twice this."""
-        return float((self.csr.degrees() / self.csr.mass).max())
+        return float((self.degrees / self.csr.mass).max())
 
     def _find_eigenpairs(
         self, count: int, tol: float, rng: np.random.Generator, hint: np.ndarray | None = None
@@ -123,6 +123,8 @@ class Engine(System):
         """Return None as soon as the graph shows a small eigenvalue."""
         csr, floor = self.csr, _WELL_CONNECTED * self._stiffness
         start = rng.standard_normal(csr.n) / np.sqrt(csr.mass)
+        far = self.components.order[-1]  # If there is a dangling part, it is likely here: let it show early.
+        start[far] += np.sqrt(csr.n / csr.mass[far])
         vector, converged = lanczos(csr, start, tol if count == 1 else 0.3, floor)
         if not converged:
             return None

@@ -9,7 +9,7 @@ from cheeger.linalg.laplacian import centered, laplacian_row
 from cheeger.runtime.jit import kernel
 from cheeger.runtime.threads import checkpoint, even_pieces, pieces, run_pieces
 
-_CHECK_EVERY = 4
+_CHECK_EVERY = 3
 _MOST_STEPS = 5000
 
 
@@ -32,14 +32,16 @@ def lanczos(csr: Csr, start: np.ndarray, tol: float, floor: float) -> tuple[np.n
 def _run(csr: Csr, start: np.ndarray, basis: np.ndarray, tol: float, floor: float) -> tuple[np.ndarray, float, bool]:
     edge_spans, vertex_spans, total_mass = pieces(csr.indptr), even_pieces(csr.n), csr.mass.sum()
     current, other = centered(start, csr.mass), np.zeros(csr.n)
-    length, previous_length = float(np.sqrt(csr.mass @ current**2)), 1.0
+    length, previous_length, drift = float(np.sqrt(csr.mass @ current**2)), 1.0, 0.0
     diagonal, beside, history = np.empty(len(basis)), np.empty(len(basis)), []
     for step in range(len(basis)):
         checkpoint()
         # The vectors stay unnormalised; each kernel applies the scale that the last one measured.
         sums = run_pieces(edge_spans, _multiply, csr, current, 1 / length, other, length / previous_length, basis[step])
         diagonal[step], mean = sum(part[0] for part in sums), sum(part[1] for part in sums) / total_mass
-        square = sum(run_pieces(vertex_spans, _orthogonalize, csr.mass, current, diagonal[step] / length, mean, other))
+        mean -= diagonal[step] / length * drift
+        sums = run_pieces(vertex_spans, _orthogonalize, csr.mass, current, diagonal[step] / length, mean, other)
+        square, drift = sum(part[0] for part in sums), sum(part[1] for part in sums) / total_mass
         current, other, previous_length, length = other, current, length, float(np.sqrt(square))
         beside[step], exhausted = length, length < 1e-7 * diagonal[0]
         if exhausted or (step + 1) % _CHECK_EVERY == 0 or step + 1 == len(basis):
@@ -85,9 +87,10 @@ def _multiply(
 @kernel
 def _orthogonalize(
     start: int, stop: int, mass: np.ndarray, current: np.ndarray, overlap: float, mean: float, other: np.ndarray
-) -> float:
-    square = 0.0
+) -> tuple[float, float]:
+    square = moment = 0.0
     for u in range(np.uint32(start), np.uint32(stop)):
         other[u] = value = other[u] - overlap * current[u] - mean
         square += mass[u] * value * value
-    return square
+        moment += mass[u] * value
+    return square, moment

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from cheeger.graph.csr import Csr
-from cheeger.linalg.lanes import Width, rows, width_of, zero
+from cheeger.linalg.lanes import ONE, Width, rows, zero
 from cheeger.runtime.jit import inlined, kernel
 from cheeger.runtime.threads import pieces, run_pieces
 
@@ -16,7 +16,15 @@ from cheeger.runtime.threads import pieces, run_pieces
 def apply_laplacian(csr: Csr, x: np.ndarray) -> np.ndarray:
     """Return Lx for one vector."""
     product = np.zeros(csr.n)
-    run_pieces(pieces(csr.indptr), subtract_product, csr, -np.asarray(x, float), product, width_of(product))
+    run_pieces(
+        pieces(csr.indptr),
+        subtract_product,
+        csr,
+        product[:, None],
+        np.negative(x, dtype=float)[:, None],
+        product[:, None],
+        ONE,
+    )
     return product
 
 
@@ -35,7 +43,7 @@ def quotient(csr: Csr, x: np.ndarray) -> float:
 
 
 @inlined
-def laplacian_row(csr: Csr, x: Any, u: int, width: Width) -> Any:
+def laplacian_row(csr: Csr, x: Any, u: Any, width: Width) -> Any:
     total, own = zero(width), x[u]
     for arc in range(csr.indptr[u], csr.indptr[u + 1]):
         total += csr.weights[arc] * (own - x[csr.indices[arc]])
@@ -43,10 +51,13 @@ def laplacian_row(csr: Csr, x: Any, u: int, width: Width) -> Any:
 
 
 @kernel
-def subtract_product(start: int, stop: int, csr: Csr, vectors: np.ndarray, target: np.ndarray, width: Width) -> None:
-    x, out = rows(vectors, width), rows(target, width)
+def subtract_product(
+    start: int, stop: int, csr: Csr, right_side: np.ndarray, vectors: np.ndarray, result: np.ndarray, width: Width
+) -> None:
+    """Write b - Lx to `result`, which may be b itself."""
+    b, x, out = rows(right_side, width), rows(vectors, width), rows(result, width)
     for u in range(np.uint32(start), np.uint32(stop)):
-        out[u] -= laplacian_row(csr, x, u, width)
+        out[u] = b[u] - laplacian_row(csr, x, u, width)
 
 
 @kernel

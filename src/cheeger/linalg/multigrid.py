@@ -1,34 +1,36 @@
 """The multigrid hierarchy: a chain of ever smaller graphs, whose cycle approximates the Laplacian's inverse.
 
-A cycle is a fixed, linear, symmetric and positive map built from L alone, as the certificates require.
+A cycle is a fixed, linear, symmetric and positive map built from L alone, as the certificates require. It smooths by
+damped Jacobi steps: Gauss-Seidel saves a sixth of the iterations but costs twice as much and does not run in parallel.
 """
 
-import os
 from collections.abc import Callable
 from typing import TypeAlias
 
 import numpy as np
 
+from cheeger.graph.blocks import renumbered
 from cheeger.graph.contract import contract
 from cheeger.graph.csr import INDEX, Csr
 from cheeger.linalg.aggregation import aggregate
 from cheeger.linalg.dense import factorize, substitute
 from cheeger.linalg.elimination import MAX_DEGREE, eliminate, extend, reduce
 from cheeger.linalg.lanes import Width, aligned_empty, rows, width_of, zero
-from cheeger.linalg.laplacian import subtract_product
-from cheeger.linalg.smoother import pull_across, relax, smoothing_ranges, triangle
+from cheeger.linalg.laplacian import laplacian_row, subtract_product
+from cheeger.linalg.ordering import grouped_by_degree, inverse
 from cheeger.runtime.jit import kernel
-from cheeger.runtime.threads import checkpoint, pieces, run_all, run_pieces
+from cheeger.runtime.threads import checkpoint, even_pieces, pieces, run_pieces
 
 Preconditioner = Callable[[np.ndarray, np.ndarray], None]  # Reads the first n x width array and fills the second.
 Level: TypeAlias = "Coarsest | Eliminating | Aggregating"
 
-COARSEST_SIZE = int(os.environ.get("COARSEST", 80))
-_WORTH_ELIMINATING = float(os.environ.get("WORTH", 0.2))  # Share of the vertices that have few neighbours.
-_VISIT_TWICE_BELOW = float(os.environ.get("TWICE", 0.4))  # Share of the finer level's work.
+COARSEST_SIZE = 100
+_WORTH_ELIMINATING = 0.2  # Share of the vertices that have few neighbours.
+_VISIT_TWICE_BELOW = 0.44  # Share of the finer level's work.
+_DAMPING = 0.85  # D^-1 L reaches 2, so anything under 1 keeps the cycle positive.
 # A piecewise constant vector has about twice the energy of the smooth one that it stands for, so its correction is
 # too short. Any factor under 2 keeps the cycle positive, provided that levels visited once are not scaled.
-_OVERCORRECTION = float(os.environ.get("OMEGA", 1.7))
+_OVERCORRECTION = 1.7
 
 
 def hierarchy(csr: Csr, just_eliminated: bool = False) -> Level:
@@ -36,9 +38,13 @@ def hierarchy(csr: Csr, just_eliminated: bool = False) -> Level:
     checkpoint()
     if csr.n <= COARSEST_SIZE:
         return Coarsest(csr)
-    if not just_eliminated and np.count_nonzero(np.diff(csr.indptr) <= MAX_DEGREE) > _WORTH_ELIMINATING * csr.n:
+    if not just_eliminated and worth_eliminating(csr):
         return Eliminating(csr)
     return Aggregating(csr)
+
+
+def worth_eliminating(csr: Csr) -> bool:
+    return bool(np.count_nonzero(np.diff(csr.indptr) <= MAX_DEGREE) > _WORTH_ELIMINATING * csr.n)
 
 
 class Coarsest:
@@ -62,7 +68,9 @@ class Eliminating:
 
     def __init__(self, csr: Csr) -> None:
         self.csr = csr
-        self.factor, reduced, self._lumped_mass = eliminate(csr)
+        self._factor, reduced, self._lumped_mass = eliminate(csr)
+        if (order := grouped_by_degree(reduced)) is not None:
+            self._factor, reduced = self._factor._replace(kept=self._factor.kept[order]), renumbered(reduced, order)
         self.coarser = hierarchy(reduced, just_eliminated=True)
 
     def cycle(self, width: Width) -> Preconditioner:
@@ -74,25 +82,25 @@ class Eliminating:
 
         def apply(b: np.ndarray, x: np.ndarray) -> None:
             x[:] = b
-            reduce(self.factor, x, reduced_b, width)
+            reduce(self._factor, x, reduced_b, width)
             solve_reduced(reduced_b, reduced_x)
-            extend(self.factor, x, reduced_x, width)
+            extend(self._factor, x, reduced_x, width)
 
         return apply
 
     def interpolate(self, coarse: np.ndarray, fine: np.ndarray) -> None:
         fine[:] = 0
-        extend(self.factor, fine, coarse, width_of(fine))
+        extend(self._factor, fine, coarse, width_of(fine))
 
     def stiffness(self) -> np.ndarray:
         """Return the Rayleigh quotient, roughly, of each vector that the coarser level cannot represent."""
-        return 1 / (self.factor.shares[:, 0] * self._lumped_mass)
+        return 1 / (self._factor.shares[:, 0] * self._lumped_mass)
 
     def hidden_vectors(self, which: np.ndarray, fine: np.ndarray) -> None:
         """Fill the columns of `fine` with the vectors behind the entries `which` of `stiffness()`."""
         fine[:] = 0
-        fine[self.factor.vertices[which, 0], np.arange(len(which))] = 1 / self.factor.shares[which, 0]
-        extend(self.factor, fine, np.zeros((self.coarser.csr.n, fine.shape[1])), width_of(fine))
+        fine[self._factor.vertices[which, 0], np.arange(len(which))] = 1 / self._factor.shares[which, 0]
+        extend(self._factor, fine, np.zeros((self.coarser.csr.n, fine.shape[1])), width_of(fine))
 
 
 class Aggregating:
@@ -100,18 +108,21 @@ class Aggregating:
 
     def __init__(self, csr: Csr) -> None:
         self.csr = csr
-        groups, count = aggregate(csr)
-        self._groups = groups.view(INDEX)
-        self._pieces = run_all(lambda span: triangle(csr, *span), smoothing_ranges(csr))
-        self.coarser = hierarchy(contract(csr, groups, count))
+        groups, count, degrees = aggregate(csr)
+        self._groups, self._steps = groups.view(INDEX), _DAMPING * reciprocal(degrees)
+        coarse = contract(csr, groups, count)
+        if (order := grouped_by_degree(coarse)) is not None:
+            self._groups, coarse = inverse(order)[groups], renumbered(coarse, order)
+        self.coarser = hierarchy(coarse)
         below = self.coarser.coarser if isinstance(self.coarser, Eliminating) else self.coarser
         self._exact_below = isinstance(below, Coarsest)
-        self._twice = self._exact_below or below.csr.arcs + below.csr.n < _VISIT_TWICE_BELOW * (csr.arcs + csr.n)
+        self._twice = below.csr.arcs + below.csr.n < _VISIT_TWICE_BELOW * (csr.arcs + csr.n)
 
     def cycle(self, width: Width) -> Preconditioner:
+        csr, groups, steps, smoothed = self.csr, self._groups, self._steps, aligned_empty(self.csr.n, len(width))
         coarse_b, coarse_x = (aligned_empty(self.coarser.csr.n, len(width)) for _ in range(2))
-        spill, parts, groups = aligned_empty(self.csr.n, len(width)), self._pieces, self._groups
-        spans, scale = [(part.start, part.stop) for part in parts], _OVERCORRECTION if self._twice else 1.0
+        edge_spans, vertex_spans = pieces(csr.indptr), even_pieces(csr.n, len(width))
+        scale = _OVERCORRECTION if self._twice or self._exact_below else 1.0
         if not self._twice or self._exact_below:
             solve_coarse = self.coarser.cycle(width)
         elif isinstance(self.coarser, Eliminating):
@@ -119,30 +130,22 @@ class Aggregating:
         else:
             solve_coarse = _two_cycles(self.coarser, width)
 
-        def apply_serially(b: np.ndarray, x: np.ndarray) -> None:
-            relax(parts[0], True, b, x, spill, width)
-            _restrict(groups, spill, coarse_b, width)
+        def apply(b: np.ndarray, x: np.ndarray) -> None:
+            run_pieces(vertex_spans, _scale, steps, b, smoothed, width)
+            run_pieces(edge_spans, subtract_product, csr, b, smoothed, x, width)
+            _restrict(groups, x, coarse_b, width)
             solve_coarse(coarse_b, coarse_x)
-            _correct(0, len(x), groups, scale, coarse_x, x, b, spill, width)
-            relax(parts[0], False, spill, x, spill, width)
+            run_pieces(vertex_spans, _correct, groups, scale, coarse_x, smoothed, width)
+            run_pieces(edge_spans, _relax, csr, steps, b, smoothed, x, width)
 
-        def apply_in_parallel(b: np.ndarray, x: np.ndarray) -> None:
-            run_all(lambda part: relax(part, True, b, x, spill, width), parts)
-            run_all(lambda part: pull_across(part, x, spill, width), parts)
-            _restrict(groups, spill, coarse_b, width)
-            solve_coarse(coarse_b, coarse_x)
-            run_pieces(spans, _correct, groups, scale, coarse_x, x, b, spill, width)
-            run_all(lambda part: pull_across(part, x, spill, width), parts)
-            run_all(lambda part: relax(part, False, spill, x, spill, width), parts)
-
-        return apply_serially if len(parts) == 1 else apply_in_parallel
+        return apply
 
     def interpolate(self, coarse: np.ndarray, fine: np.ndarray) -> None:
         np.take(coarse, self._groups, axis=0, out=fine, mode="clip")
 
     def stiffness(self) -> np.ndarray:
         """Return the Rayleigh quotient of each single vertex, which the coarser level cannot represent."""
-        return 1 / (np.concatenate([part.inverse_degrees for part in self._pieces]) * self.csr.mass)
+        return _DAMPING / (self._steps * self.csr.mass)
 
     def hidden_vectors(self, which: np.ndarray, fine: np.ndarray) -> None:
         """Fill the columns of `fine` with the vectors behind the entries `which` of `stiffness()`."""
@@ -156,22 +159,32 @@ def _two_cycles(level: Level, width: Width) -> Preconditioner:
 
     def apply(b: np.ndarray, x: np.ndarray) -> None:
         cycle(b, x)
-        run_pieces(spans, subtract_product, level.csr, x, b, width)
+        run_pieces(spans, subtract_product, level.csr, b, x, b, width)
         cycle(b, second)
         x += second
 
     return apply
 
 
-def diagonal(csr: Csr) -> Preconditioner:
+def diagonal(degrees: np.ndarray) -> Preconditioner:
     """Jacobi's preconditioner, which is all that a well-connected graph needs."""
-    degrees = csr.degrees()
-    inverse = np.divide(1, degrees, out=np.zeros(csr.n), where=degrees > 0)[:, None]
+    steps, spans = reciprocal(degrees), even_pieces(len(degrees))
 
     def apply(b: np.ndarray, x: np.ndarray) -> None:
-        np.multiply(b, inverse, out=x)
+        run_pieces(spans, _scale, steps, b, x, width_of(x))
 
     return apply
+
+
+def reciprocal(degrees: np.ndarray) -> np.ndarray:
+    return np.divide(1, degrees, out=np.zeros(len(degrees)), where=degrees > 0)
+
+
+@kernel
+def _scale(start: int, stop: int, steps: np.ndarray, right_side: np.ndarray, result: np.ndarray, width: Width) -> None:
+    b, x = rows(right_side, width), rows(result, width)
+    for u in range(np.uint32(start), np.uint32(stop)):
+        x[u] = steps[u] * b[u]
 
 
 @kernel
@@ -185,11 +198,18 @@ def _restrict(groups: np.ndarray, fine: np.ndarray, coarse: np.ndarray, width: W
 
 @kernel
 def _correct(
-    start: int, stop: int, groups: np.ndarray, scale: float, coarse: np.ndarray, solution: np.ndarray,
-    right_side: np.ndarray, spill: np.ndarray, width: Width,
-) -> None:  # fmt: skip
-    """Add the coarse correction, and ready `spill` for the backward pass."""
-    correction, x, b, pull = rows(coarse, width), rows(solution, width), rows(right_side, width), rows(spill, width)
+    start: int, stop: int, groups: np.ndarray, scale: float, coarse: np.ndarray, fine: np.ndarray, width: Width
+) -> None:
+    correction, x = rows(coarse, width), rows(fine, width)
     for u in range(np.uint32(start), np.uint32(stop)):
         x[u] += scale * correction[groups[u]]
-        pull[u] = b[u]
+
+
+@kernel
+def _relax(
+    start: int, stop: int, csr: Csr, steps: np.ndarray, right_side: np.ndarray, guess: np.ndarray, result: np.ndarray,
+    width: Width,
+) -> None:  # fmt: skip
+    b, x, out = rows(right_side, width), rows(guess, width), rows(result, width)
+    for u in range(np.uint32(start), np.uint32(stop)):
+        out[u] = x[u] + steps[u] * (b[u] - laplacian_row(csr, x, u, width))

@@ -11,6 +11,7 @@ from cheeger.linalg.cg import ConjugateGradients
 from cheeger.linalg.lanes import ONE
 from cheeger.linalg.laplacian import apply_laplacian
 from cheeger.linalg.multigrid import COARSEST_SIZE, Eliminating, Level, Preconditioner, diagonal, hierarchy
+from cheeger.linalg.ordering import grouped_by_degree, inverse, is_local
 
 _MOST_STEPS = 2000
 _MOST_RESTARTS = 6
@@ -18,22 +19,23 @@ _JACOBI_STEPS = 80  # About the cost of building a hierarchy and solving with it
 
 
 class Levels:
-    """A hierarchy, on a copy of the graph that is renumbered so that neighbours are near each other in memory."""
+    """A hierarchy, on the graph renumbered for fast passes. `inward` and `outward` carry vectors there and back."""
 
-    def __init__(self, csr: Csr, order: np.ndarray) -> None:
-        self._order, self.csr = order, renumbered(csr, order)
-        self._rank = np.empty_like(order)
-        self._rank[order] = np.arange(len(order), dtype=order.dtype)
+    def __init__(self, csr: Csr, search_order: np.ndarray) -> None:
+        order = None if is_local(csr) else search_order
+        self._order = grouped_by_degree(csr, order)
+        self._rank = None if self._order is None else inverse(self._order)
+        self.csr = csr if self._order is None else renumbered(csr, self._order)
         self.top = hierarchy(self.csr)
 
     def cycle(self) -> Preconditioner:
         return self.top.cycle(ONE)
 
     def inward(self, x: np.ndarray) -> np.ndarray:
-        return x.take(self._order, axis=0)
+        return x if self._order is None else x.take(self._order, axis=0)
 
     def outward(self, x: np.ndarray) -> np.ndarray:
-        return x.take(self._rank, axis=0)
+        return x if self._rank is None else x.take(self._rank, axis=0)
 
 
 class System:
@@ -47,13 +49,17 @@ class System:
         return Levels(self.csr, self.components.order)
 
     @cached_property
+    def degrees(self) -> np.ndarray:
+        return self.csr.degrees()
+
     def jacobi(self) -> Preconditioner:
-        return diagonal(self.csr)
+        return diagonal(self.degrees)
 
     @property
     def shallow(self) -> bool:
-        """Whether the graph could be well connected: an expander's diameter grows as the logarithm of its size."""
-        return self.csr.n > COARSEST_SIZE and self.components.depth <= 1.25 * np.log2(self.csr.n)
+        """Whether the graph could be well connected: a search of an expander multiplies by its degree each step."""
+        n, depth = self.csr.n, self.components.depth
+        return n > COARSEST_SIZE and (self.csr.arcs / n) ** (min(depth, 100) / 3) <= n
 
     def solve(self, b: np.ndarray, rtol: float, shift: float = 0.0) -> np.ndarray:
         """Return x with |b - (L - shift M) x| <= rtol |b|, whose mass-weighted mean is zero.
@@ -88,7 +94,7 @@ class System:
 
     def _jacobi_step(self, b: np.ndarray, goal: float, shift: float) -> tuple[np.ndarray, bool]:
         """Stop early, and say so, if the recent rate of progress would make a hierarchy cheaper."""
-        run = ConjugateGradients(self.csr, self.jacobi, b, shift)
+        run = ConjugateGradients(self.csr, self.jacobi(), b, shift)
         norms = [run.norm]
         while run.norm > goal:
             if not _advanced(run):

@@ -1,7 +1,7 @@
 """The one decorator for compiled kernels.
 
-Kernels fill arrays that the caller owns and return scalars: NumPy allocates faster than Numba does, and Ctrl-C
-during a kernel that returns a tuple of arrays surfaces as a `SystemError`.
+Kernels cannot allocate: they fill arrays that the caller owns and return scalars. That spares them all reference
+counting, and Ctrl-C during a kernel that returned a tuple of arrays would surface as a `SystemError`.
 """
 
 import contextlib
@@ -18,7 +18,7 @@ from numba.core.caching import FunctionCache
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 _SOURCE_ROOT = Path(__file__).parents[2]
-_SUBROUTINE: dict[str, Any] = {"error_model": "numpy", "no_cfunc_wrapper": True, "no_cpython_wrapper": True}
+_OPTIONS: dict[str, Any] = {"error_model": "numpy", "no_cfunc_wrapper": True, "_nrt": False}
 
 
 @functools.cache
@@ -45,7 +45,7 @@ class _ImportAwareCache(FunctionCache):
 
 def kernel(function: Function) -> Function:
     """Compile `function` on first use, without the GIL, in IEEE arithmetic, cached where a folder is writable."""
-    compiled = njit(nogil=True, error_model="numpy", no_cfunc_wrapper=True)(function)
+    compiled = njit(**_OPTIONS, nogil=True)(function)
     with contextlib.suppress(RuntimeError):  # Numba's word for "no writable cache folder"
         compiled._cache = _ImportAwareCache(function)
     return cast(Function, compiled)
@@ -53,9 +53,9 @@ def kernel(function: Function) -> Function:
 
 def subroutine(function: Function) -> Function:
     """Like `kernel`, for a function that only kernels call. It compiles in about half the time."""
-    return cast(Function, njit(**_SUBROUTINE)(function))
+    return cast(Function, njit(**_OPTIONS, no_cpython_wrapper=True)(function))
 
 
 def inlined(function: Function) -> Function:
     """A `subroutine` that is called from inner loops."""
-    return cast(Function, njit(**_SUBROUTINE, forceinline=True)(function))
+    return cast(Function, njit(**_OPTIONS, no_cpython_wrapper=True, forceinline=True)(function))
