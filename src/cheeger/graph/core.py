@@ -8,6 +8,9 @@ import numpy as np
 import scipy.sparse as sp
 
 from cheeger.graph.blocks import Components, components
+from cheeger.graph.columns import Choice
+from cheeger.graph.edges import Edges, merge
+from cheeger.graph.foreign import unweighted, unwrap
 from cheeger.graph.names import NameIndex, as_names
 from cheeger.graph.validate import checked_adjacency
 
@@ -17,10 +20,16 @@ Value = TypeVar("Value")
 class Graph:
     """An immutable undirected graph with positive weights.
 
-    `obj` is a square matrix, dense or in any SciPy sparse format. It is copied and never altered. A stored zero is no
-    edge, and a self-loop adds its weight once to the degree. An unsymmetric matrix is an error unless `symmetrize` says
-    how to combine the two directions: "max", "min", "mean" or "sum". Vertices are named 0 to n - 1 unless `names`
-    are given.
+    `obj` is copied and never altered. A stored zero is no edge, and a self-loop adds its weight once to the degree.
+
+    - A square matrix, dense or in any SciPy sparse format. If unsymmetric, it is an error unless `symmetrize` says how
+      to combine the two directions: "max", "min", "mean" or "sum". Vertices are named 0 to n - 1 unless `names` are
+      given.
+    - A NetworkX or igraph graph, with its own names and order. Weights are the edge attribute `weight`.
+    - A pandas or Polars table of edges. Columns are found by their usual titles, or by `source`, `target` and `weight`.
+
+    `weight=False` ignores weights. Directions and repeats in graphs and tables merge as in `read_graph`, and `notes`
+    says what was understood.
 
     Build a `Graph` once to use it in several calls: it keeps its multigrid hierarchy.
 
@@ -28,13 +37,30 @@ class Graph:
     <Graph: 3 vertices, 2 edges>
     """
 
-    def __init__(self, obj: Any, *, symmetrize: str | None = None, names: Iterable[Hashable] | None = None) -> None:
+    def __init__(
+        self,
+        obj: Any,
+        *,
+        symmetrize: str | None = None,
+        names: Iterable[Hashable] | None = None,
+        source: Choice = None,
+        target: Choice = None,
+        weight: Choice = None,
+    ) -> None:
+        notes: Iterable[str] = ()
         if isinstance(obj, Graph):
-            obj, names = obj.to_scipy(), obj._names if names is None else names
-        self._names = None if names is None else as_names(names)
+            obj, names, notes = obj.to_scipy(), obj._names if names is None else names, obj.notes
+        elif not (sp.issparse(obj) or isinstance(obj, np.ndarray)):
+            obj, names = unwrap(obj, names, source, target, weight)
+        if isinstance(obj, Edges):
+            self._names: np.ndarray | None = obj.names
+            adjacency, notes = merge(obj, symmetrize)
+        else:
+            self._names = None if names is None else as_names(names)
+            adjacency = checked_adjacency(obj if weight is not False else unweighted(obj), symmetrize, self._names)
         # For the layers above: weights in `csr` and `loops` are the user's divided by `unit`.
-        self.csr, self.loops, self.unit = checked_adjacency(obj, symmetrize, self._names)
-        self.notes: tuple[str, ...] = ()  # What was understood of a file or a table, in sentences.
+        self.csr, self.loops, self.unit = adjacency
+        self.notes = tuple(notes)
         self._derived: dict[Hashable, Any] = {}
 
     @property

@@ -2,6 +2,7 @@
 
 import contextlib
 import re
+import unicodedata
 from collections import Counter
 from collections.abc import Hashable, Iterable
 from functools import cached_property
@@ -11,6 +12,8 @@ from typing import Any
 import numpy as np
 
 from cheeger.graph.wording import examples
+
+INTEGER_TEXT = r"0|-?[1-9][0-9]{0,18}"
 
 
 def as_array(values: Iterable[Any]) -> np.ndarray:
@@ -45,7 +48,12 @@ def as_names(names: Iterable[Hashable]) -> np.ndarray:
 
 def is_integer_text(text: str) -> bool:
     """Whether `text` is an integer that prints back as written, as "7" does and "007" does not."""
-    return re.fullmatch(r"0|-?[1-9][0-9]{0,17}", text) is not None
+    return re.fullmatch(INTEGER_TEXT, text) is not None and -(2**63) <= int(text) < 2**63
+
+
+def _tidied(name: Hashable) -> str:
+    """Return a name as it comes back from a file, where outer spaces and the encoding of accents do not count."""
+    return unicodedata.normalize("NFC", str(name).strip())
 
 
 class NameIndex:
@@ -62,7 +70,8 @@ class NameIndex:
 
     @cached_property
     def _by_text(self) -> dict[str, int]:
-        return {str(name): position for name, position in self._by_name.items()}
+        tidied = {_tidied(name): position for name, position in self._by_name.items()}
+        return tidied | {str(name): position for name, position in self._by_name.items()}
 
     @cached_property
     def _sorted(self) -> tuple[np.ndarray, np.ndarray]:
@@ -81,7 +90,8 @@ class NameIndex:
             return np.where(ordered[slots] == names, order[slots], -1)
         positions = np.fromiter(map(self._by_name.get, names.tolist(), repeat(-1)), np.int64, len(names))
         if len(misses := np.flatnonzero(positions < 0)):
-            positions[misses] = [self._by_text.get(str(name), -1) for name in names[misses].tolist()]
+            find = self._by_text.get
+            positions[misses] = [find(str(name), find(_tidied(name), -1)) for name in names[misses].tolist()]
         return positions
 
     def resolve(self, members: Any, argument: str) -> np.ndarray:

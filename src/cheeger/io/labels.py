@@ -1,0 +1,69 @@
+"""Files that give each vertex a cluster."""
+
+import os
+from collections.abc import Hashable
+
+import polars as pl
+
+from cheeger.clustering.labels import Labels, by_name, by_position
+from cheeger.clustering.result import Clustering
+from cheeger.graph.columns import label_columns
+from cheeger.graph.core import Graph
+from cheeger.graph.names import as_array
+from cheeger.graph.wording import quoted
+from cheeger.io.delimited import integers_if_all
+from cheeger.io.keyed import read_keyed
+from cheeger.io.source import File
+from cheeger.io.tables import unescaped, write_table
+
+
+def read_labels(path: File, *, encoding: str = "utf-8") -> dict[Hashable, Hashable]:
+    """Return each vertex's cluster from a table with a vertex and a cluster column. Unassigned vertices have -1.
+
+    Functions that take labels also take the path itself.
+    """
+    table = read_keyed(path, None, label_columns, encoding)
+    if table.vertices is None:
+        raise table.source.error(None, "the file has one column; it needs a vertex and a cluster in each row")
+    labels: dict[Hashable, Hashable] = {}
+    for vertex, cluster in zip(table.vertices, _clusters(table.values[0]), strict=True):
+        if labels.setdefault(vertex, cluster := -1 if cluster is None else cluster) != cluster:
+            raise table.source.error(None, f"vertex {quoted(vertex)} repeats in different clusters; give it one")
+    return labels
+
+
+def read_aligned(path: File, graph: Graph, partial: bool = False, encoding: str = "utf-8") -> Labels:
+    """Read a file of labels for `graph`, with the checks of `align_labels`."""
+    table = read_keyed(path, graph, label_columns, encoding)
+    clusters = _clusters(table.values[0])
+    with table.source.blamed():
+        aligned = (
+            by_position(graph, clusters)
+            if table.vertices is None
+            else by_name(graph, table.vertices, clusters, partial)
+        )
+    return aligned._replace(notes=table.notes + aligned.notes)
+
+
+def write_labels(result: Clustering, path: str | os.PathLike[str]) -> None:
+    """Write a table `vertex,cluster` with a row per vertex; -1 means unassigned. The file appears whole or not at all.
+
+    The extension chooses between CSV, .tsv and .parquet. A name that a spreadsheet would take for a formula gets a
+    leading apostrophe, which reading removes.
+    """
+    clusters = as_array([*result.cluster_names.tolist(), -1])[result.labels]
+    write_table({"vertex": result.graph.names, "cluster": clusters}, path)
+
+
+def _clusters(column: pl.Series) -> pl.Series:
+    """Among numbers, NA and its like mean unassigned and 3.0 is 3: that is how R and pandas write them."""
+    if column.dtype == pl.String:
+        missing = column.str.to_lowercase().is_in(["na", "n/a", "#n/a", "nan", "null", "none", "<na>"])
+        numbers = integers_if_all(column.set(missing.fill_null(False), None).str.replace(r"\.0+$", ""))
+        if numbers.dtype != pl.String:
+            return numbers
+        if (
+            floats := column.cast(pl.Float64, strict=False)
+        ).null_count() == column.null_count() and column.str.contains("[eE]").any():
+            return floats
+    return unescaped(column)

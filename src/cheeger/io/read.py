@@ -1,0 +1,102 @@
+"""`read_graph`: which format a file has, and who reads it."""
+
+import re
+from collections.abc import Callable
+from functools import partial
+
+from cheeger.graph.columns import Choice
+from cheeger.graph.core import Graph
+from cheeger.graph.edges import Edges
+from cheeger.io.adjacency import read_matrix
+from cheeger.io.binary import is_workbook, read_numpy, read_parquet, sheet_as_csv
+from cheeger.io.edge_list import read_edge_list
+from cheeger.io.markup import read_gml, read_xml
+from cheeger.io.numbered import read_dimacs, read_matrix_market, read_metis
+from cheeger.io.pajek import read_neighbour_lists, read_pajek
+from cheeger.io.source import File, Options, Source, load
+from cheeger.runtime.progress import announce
+
+Reader = Callable[[Source, Options], Edges]
+
+_TEXT_READERS: dict[str, Reader] = {
+    "table": partial(read_edge_list, matrix_too=True),
+    "edges": read_edge_list,
+    "matrix": read_matrix,
+    "adjlist": read_neighbour_lists,
+    "mtx": read_matrix_market,
+    "metis": read_metis,
+    "dimacs": read_dimacs,
+    "pajek": read_pajek,
+    "gml": read_gml,
+}
+_BYTE_READERS: dict[str, Reader] = {"graphml": read_xml, "gexf": read_xml, "parquet": read_parquet, "npz": read_numpy}
+_SUFFIXES = {
+    ".mtx": "mtx", ".mm": "mtx", ".graph": "metis", ".metis": "metis", ".mgraph": "metis", ".chaco": "metis",
+    ".gr": "dimacs", ".col": "dimacs", ".clq": "dimacs", ".dimacs": "dimacs", ".net": "pajek", ".paj": "pajek",
+    ".gml": "gml", ".graphml": "graphml", ".gexf": "gexf", ".adjlist": "adjlist", ".parquet": "parquet",
+    ".npz": "npz", ".npy": "npz",
+}  # fmt: skip
+_SIGNATURES = {
+    "parquet": rb"PAR1[\x00-\x1f]",
+    "npz": rb"\x93NUMPY|PK\x03\x04[\s\S]{26}\w+\.npy",
+    "graphml": rb"\s*<(\?xml|!--|graphml|gexf)",
+    "mtx": rb"(?i)\s*%+ *MatrixMarket",
+    "pajek": rb"(?i)(\s*%.*)*+\s*\*(vertices|network)\b",
+    "dimacs": rb"(\s*c\b.*)*+\s*p +[a-z]+ +\d+ +\d+\s",
+    "gml": rb"(\s*(#|Creator |Version ).*)*+\s*graph\s*\[",
+}
+_UNREAD = (".json", ".jsonl", ".dot", ".gv", ".gdf", ".h5ad", ".pkl", ".pickle", ".mat", ".rds", ".zip", ".tar", ".tgz")
+
+
+def read_graph(
+    path: File,
+    *,
+    format: str | None = None,
+    source: Choice = None,
+    target: Choice = None,
+    weight: Choice = None,
+    header: bool | None = None,
+    separator: str | None = None,
+    decimal: str | None = None,
+    encoding: str = "utf-8",
+    sheet: str | None = None,
+) -> Graph:
+    """Read a graph from a path, an open file, or "-" for standard input. `Graph.notes` says what was understood.
+
+    The format is found from the content and the extension: an edge list or adjacency matrix as text or in a workbook,
+    Matrix Market, METIS, DIMACS, Pajek, GML, GraphML, GEXF, Parquet or .npz, perhaps compressed. Names are integers if
+    all are plain integers, and otherwise text as written.
+
+    Direction is dropped. Repeats of an unweighted edge count once. Weighted repeats add up, except that a file whose
+    two directions agree wherever both are listed counts each edge once.
+
+    The options are for a file that is ambiguous, whose `ValueError` names the one to pass. `source`, `target` and
+    `weight` are columns, by title or by number from 1; `weight=False` ignores weights.
+
+    >>> import io
+    >>> read_graph(io.StringIO("from,to\\nAda,Bo\\nBo,007\\n")).names.tolist()
+    ['Ada', 'Bo', '007']
+    """
+    formats = _TEXT_READERS | _BYTE_READERS
+    if format is not None and format not in formats:
+        raise ValueError(f"format must be one of {', '.join(formats)}; got {format!r}")
+    file, options = load(path), Options(source, target, weight, header, separator, decimal, encoding, sheet)
+    with file.blamed():
+        if is_workbook(file):
+            file, options = sheet_as_csv(file, sheet), options._replace(separator=",", encoding="utf-8")
+            format = format or "table"
+        format = format or _format_of(file)
+        edges = formats[format](file if format in _BYTE_READERS else file.text(options.encoding), options)
+    file = file._replace(data=b"")  # The text can be larger than the graph.
+    announce("Building the graph")
+    with file.blamed():
+        return Graph(edges)
+
+
+def _format_of(file: Source) -> str:
+    start = file.data[:65536].removeprefix(b"\xef\xbb\xbf").replace(b"\r", b"\n")
+    if found := next((name for name, signature in _SIGNATURES.items() if re.match(signature, start)), None):
+        return found
+    if file.suffix in _UNREAD or start.startswith(b"PK\x03\x04"):
+        raise ValueError("cheeger does not read this kind of file; unpack it, or save the edges as CSV or GraphML")
+    return _SUFFIXES.get(file.suffix, "table")
