@@ -1,3 +1,4 @@
+import csv
 import os
 import stat
 
@@ -7,8 +8,10 @@ import pandas as pd
 import polars as pl
 import pytest
 import scipy.sparse as sp
+from hypothesis import given, settings
+from hypothesis import strategies as st
 
-from cheeger import Graph
+from cheeger import Graph, audit, read_labels, write_labels
 from cheeger.clustering.labels import align_labels
 from cheeger.io.atomic import replacing
 
@@ -98,3 +101,65 @@ def test_a_failed_write_leaves_the_old_file(tmp_path):
     assert sorted(os.listdir(tmp_path)) == ["labels.csv", "link.csv"]
     with pytest.raises(FileNotFoundError, match="folder does not exist"), replacing(tmp_path / "no" / "x.csv"):
         pass
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "vertex,cluster\na,1\nb,1\nc,0\nd,-1\n",
+        "d\t\nc\t0\nb\t1\na\t1",
+        "# Leiden\na 1\nb  1\nc 0\nd -1\n",
+        "My clusters\n\nCommunity;Node\r\n1;a\r\n1;b\r\n;\r\n0;c\r\nNA;d\r\n",
+        ",leiden\na,1.0\nb,1.0\nc,0.0\nd,\n",
+        ",who,cluster\n0,a,1\n1,b,1\n2,c,0\n3,d,-1\n",
+        '"x"\n"a" 1\n"b" 1\n"c" 0\n"d" NA\n',
+        "Id,Label,modularity_class\na,A,1\nb,B,1\nc,C,0\nd,D,-1\n",
+        "who,which\na,1e0\nb,1e0\nc,0e0\nd,nan\n",
+    ],
+)
+def test_every_spelling_of_a_labels_file_lines_up(text, tmp_path):
+    (path := tmp_path / "labels.csv").write_text(text)
+    assert align_labels(NAMED, path).labels.tolist() == [1, 1, 0, -1]
+    assert read_labels(path) == {"a": 1, "b": 1, "c": 0, "d": -1}
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [
+        ("vertex,cluster\n", "no rows"),
+        ("a,0\nb,0\nc,1\n", "missing for 1 vertex: 'd'"),
+        ("z,x\na,x\nb,x\nc,y\nd,y\n", "unknown vertex: 'z'"),
+        ("a,0\nb,0\nc,1\nd,1\na,1\n", "different clusters: 'a'"),
+        ("a,0\nb\nc,1\nd,1\n", "line 2: the row is short"),
+        ("a,0\nb,0\nc,1\nd,#REF!\n", "line 4: '#REF!'"),
+        ("0\n0\n1\n1\n", "begin each row with its vertex"),
+        ("a 0 5\nb 0 5\nc 1 5\nd 1 5\n", "vertex and cluster"),
+    ],
+)
+def test_a_labels_file_that_does_not_fit_is_named(text, cause, tmp_path):
+    (path := tmp_path / "labels.csv").write_text(text)
+    with pytest.raises(ValueError, match=f"labels.csv.*{cause}"):
+        align_labels(NAMED, path)
+
+
+def test_one_column_follows_numbered_vertices(tmp_path):
+    (path := tmp_path / "graph.part.2").write_text("1\n0\n0\n")
+    assert align_labels(Graph(graphs.path(3), names=[1, 2, 3]), path).labels.tolist() == [1, 0, 0]
+
+
+ODD_NAMES = ["=1+1", "'=1+1", "-5", "-x", "@a", "+7", "007", "7", "NA", "# a", "#b", "%", "vertex", 'a,"b"\n;', " x"]
+
+
+@settings(max_examples=60)
+@given(
+    st.lists(st.sampled_from(ODD_NAMES), min_size=1, unique=True), st.sampled_from(["csv", "tsv", "csv.gz", "parquet"])
+)
+def test_our_own_files_read_back_and_hold_no_formula(tmp_path_factory, names, suffix):
+    graph, path = Graph(np.ones((len(names),) * 2), names=names), tmp_path_factory.mktemp("labels") / f"labels.{suffix}"
+    result = audit(graph, ["=A1", "b", None, "-c"][-len(names) :] + ["b"] * (len(names) - 4), certify=False)
+    write_labels(result, path)
+    labels, cluster_names, _ = align_labels(graph, path)
+    assert (labels.tolist(), cluster_names.tolist()) == (result.labels.tolist(), result.cluster_names.tolist())
+    if suffix == "csv":
+        cells = {cell for row in csv.reader(path.read_text().splitlines(keepends=True)) for cell in row}
+        assert all(cell[0] not in "=+-@" for cell in cells - {"-1", "-5"})

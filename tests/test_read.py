@@ -103,6 +103,7 @@ def test_names_stay_as_written(text, names):
         ("# nothing\n", "no edges"),
         ("source,target\n", "line 1: .*no edges"),
         ("1 2\n3\n2 3\n", "line 2: the row is short"),
+        ("z\na,b\nb,c\n", "line 1: the row is short"),
         ("1\n1 2\n2 3\n", "line 1: the row is short"),
         ("1 2 1\n\n2 3\n3 4 1\n", "line 3: .*no weight"),
         ("a,b\nb,c\nc,d,e\n", "line 3: found 3 fields"),

@@ -14,7 +14,7 @@ from cheeger.graph.names import is_integer_text
 from cheeger.graph.wording import counted, examples
 from cheeger.io import delimited
 from cheeger.io.binary import is_workbook, parquet_frame, sheet_as_csv
-from cheeger.io.delimited import Row, is_number
+from cheeger.io.delimited import Dialect, Row, is_number
 from cheeger.io.layout import below_title, cells_at, mostly_numbers, usual_width
 from cheeger.io.source import File, Source, load
 from cheeger.io.tables import unescaped
@@ -46,13 +46,17 @@ def read_keyed(path: File, graph: Graph | None, pick: Picker, encoding: str) -> 
         width = max(usual_width(body), len(header.cells) if header else 0)
         titles = [""] * (width - len(header.cells)) + header.cells if header else [""] * width
         used = [position for position in range(width) if titles[position] or cells_at(body, position)]
-        if len(used) > 2 and header and not titles[used[0]] and find(titles, VERTEX) is None:
-            titles[used[0]] = "vertex"  # pandas' index
+        if len(used) > 2 and header and not titles[used[0]] and find(titles, VERTEX) is None:  # pandas' index
+            if cells_at(body, used[0]) == [str(i) for i in range(len(body))] and not mostly_numbers(body, used[1]):
+                used.pop(0)
+            else:
+                titles[used[0]] = "vertex"
         picked = used if len(used) == 1 else [used[i] for i in pick([titles[position] for position in used])]
         types = {i: pl.Int64 if all(map(is_integer_text, cells_at(body, i))) else pl.String for i in picked}
         frame = delimited.read_columns(source, body[0].line, dialect, width, types)
         columns = [frame[str(position)].alias(titles[position]) for position in picked]
         if len(used) > 1:
+            _require_whole_rows(source, dialect, frame.filter(columns[-1].is_null())["line"], max(picked) + 1)
             vertices = _vertices(delimited.required(source, frame, picked[0], "vertex"), graph)
             notes = [f"Read {source.name} by its columns {examples([titles[i] for i in picked])}."] * (
                 len(used) > len(picked)
@@ -62,6 +66,15 @@ def read_keyed(path: File, graph: Graph | None, pick: Picker, encoding: str) -> 
             raise ValueError("the file has one column, but the vertices have names; begin each row with its vertex")
         notes = [f"{source.name} has one column, so its rows were matched to the vertices in order."]
         return KeyedTable(source, None, columns, frame["line"], notes)
+
+
+def _require_whole_rows(source: Source, dialect: Dialect, lines: pl.Series, width: int) -> None:
+    """An empty last field is a missing value, but a row without that field is a fault."""
+    if len(lines):
+        texts = pl.Series([source.data]).cast(pl.String).str.split("\n")[0].gather(lines - 1)
+        short = texts.str.count_matches(dialect.separator, literal=True) < width - 1
+        if (short := short & (texts.str.count_matches('"') % 2 == 0)).any():
+            raise source.error(lines.filter(short)[0], f"the row is short: it needs {width} fields")
 
 
 def _find_header(rows: list[Row], graph: Graph | None) -> tuple[Row | None, list[Row]]:
@@ -91,8 +104,8 @@ def _vertices(written: pl.Series, graph: Graph | None) -> pl.Series:
     return delimited.integers_if_all(names)
 
 
-def read_values(path: File, graph: Graph, encoding: str = "utf-8") -> tuple[np.ndarray, list[str]]:
-    """Return (n x columns of numbers, their titles) from rows `vertex,value,...`. Vertices not listed have 0."""
+def read_values(path: File, graph: Graph, encoding: str = "utf-8") -> np.ndarray:
+    """Return an n x r array from rows `vertex,value,...`. Vertices not listed have 0."""
 
     def pick(titles: Sequence[str]) -> list[int]:
         vertex = find(titles, VERTEX) or 0
@@ -112,7 +125,7 @@ def read_values(path: File, graph: Graph, encoding: str = "utf-8") -> tuple[np.n
         if not np.isfinite(numbers).all():
             raise source.error(lines[int(np.isfinite(numbers).argmin())], "values must be finite")
         values[positions, index] = numbers
-    return values, [column.name for column in columns]
+    return values
 
 
 def read_members(path: File, graph: Graph, encoding: str = "utf-8") -> np.ndarray:

@@ -3,6 +3,7 @@
 import os
 from collections.abc import Hashable
 
+import numpy as np
 import polars as pl
 
 from cheeger.clustering.labels import Labels, by_name, by_position
@@ -12,7 +13,7 @@ from cheeger.graph.core import Graph
 from cheeger.graph.names import as_array
 from cheeger.graph.wording import quoted
 from cheeger.io.delimited import integers_if_all
-from cheeger.io.keyed import read_keyed
+from cheeger.io.keyed import KeyedTable, read_keyed
 from cheeger.io.source import File
 from cheeger.io.tables import unescaped, write_table
 
@@ -26,7 +27,7 @@ def read_labels(path: File, *, encoding: str = "utf-8") -> dict[Hashable, Hashab
     if table.vertices is None:
         raise table.source.error(None, "the file has one column; it needs a vertex and a cluster in each row")
     labels: dict[Hashable, Hashable] = {}
-    for vertex, cluster in zip(table.vertices, _clusters(table.values[0]), strict=True):
+    for vertex, cluster in zip(table.vertices, _clusters(table), strict=True):
         if labels.setdefault(vertex, cluster := -1 if cluster is None else cluster) != cluster:
             raise table.source.error(None, f"vertex {quoted(vertex)} repeats in different clusters; give it one")
     return labels
@@ -35,7 +36,7 @@ def read_labels(path: File, *, encoding: str = "utf-8") -> dict[Hashable, Hashab
 def read_aligned(path: File, graph: Graph, partial: bool = False, encoding: str = "utf-8") -> Labels:
     """Read a file of labels for `graph`, with the checks of `align_labels`."""
     table = read_keyed(path, graph, label_columns, encoding)
-    clusters = _clusters(table.values[0])
+    clusters = _clusters(table)
     with table.source.blamed():
         aligned = (
             by_position(graph, clusters)
@@ -51,19 +52,26 @@ def write_labels(result: Clustering, path: str | os.PathLike[str]) -> None:
     The extension chooses between CSV, .tsv and .parquet. A name that a spreadsheet would take for a formula gets a
     leading apostrophe, which reading removes.
     """
+    write_table(label_table(result), path)
+
+
+def label_table(result: Clustering) -> dict[str, np.ndarray]:
     clusters = as_array([*result.cluster_names.tolist(), -1])[result.labels]
-    write_table({"vertex": result.graph.names, "cluster": clusters}, path)
+    return {"vertex": result.graph.names, "cluster": clusters}
 
 
-def _clusters(column: pl.Series) -> pl.Series:
-    """Among numbers, NA and its like mean unassigned and 3.0 is 3: that is how R and pandas write them."""
-    if column.dtype == pl.String:
-        missing = column.str.to_lowercase().is_in(["na", "n/a", "#n/a", "nan", "null", "none", "<na>"])
-        numbers = integers_if_all(column.set(missing.fill_null(False), None).str.replace(r"\.0+$", ""))
-        if numbers.dtype != pl.String:
-            return numbers
-        if (
-            floats := column.cast(pl.Float64, strict=False)
-        ).null_count() == column.null_count() and column.str.contains("[eE]").any():
-            return floats
+def _clusters(table: KeyedTable) -> pl.Series:
+    """Among numbers, NA and its like mean unassigned and 3.0 is 3: that is how R, pandas and NumPy write them."""
+    column = table.values[0]
+    if column.dtype != pl.String:
+        return column
+    if (broken := column.str.contains(r"^#(REF!|DIV/0!|VALUE!|NAME\?|NUM!)$")).any():
+        row = broken.arg_true()[0]
+        raise table.source.error(table.lines[row], f"{quoted(column[row])} is a spreadsheet's error, not a cluster")
+    missing = column.str.to_lowercase().is_in(["na", "n/a", "#n/a", "nan", "null", "none", "<na>"])
+    given = column.set(missing.fill_null(False), None)
+    if (integers := integers_if_all(given.str.replace(r"\.0+$", ""))).dtype != pl.String:
+        return integers
+    if given.str.contains(r"^-?\d(\.\d+)?[eE][-+]?\d+$").all():
+        return given.cast(pl.Float64, strict=False)
     return unescaped(column)

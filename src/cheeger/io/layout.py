@@ -28,19 +28,25 @@ def below_title(rows: list[Row]) -> list[Row]:
     start = next(index for index, row in enumerate(rows) if row.filled == filled)
     for index in range(min(len(rows) - 1, 30), 0, -1):  # Details may have the table's width, but end in an empty row.
         words = not any(is_number(row.cells[0]) for row in rows[:index])
-        titled = not any(map(is_number, rows[index].cells)) and any(map(is_number, rows[-1].cells))
+        titled = _is_words(rows[index]) and not _is_words(rows[-1])
         if words and rows[index].line > rows[index - 1].line + 1 and index > start and titled:
             start = index
     above, table = rows[:start], rows[start:]
-    known = {cell for row in table for cell in row.cells[:2] if cell}
-    if any(is_number(row.cells[0]) or row.cells[0] in known for row in above) and table[0].cells[0]:
+    if not above:
         return rows
     # pandas leaves its index without a title, and R leaves that field out.
-    if above and above[-1].filled == filled - 1 > 1 and not any(map(is_number, above[-1].cells[:2])):
+    if above[-1].filled == filled - 1 and (not above[-1].cells[0] or (filled > 2 and _is_words(above[-1]))):
         return rows[start - 1 :]
-    if above and not above[-1].cells[0] and above[-1].filled == filled - 1:
-        return rows[start - 1 :]
-    return table
+    known = {cell for row in table for cell in row.cells[:2]}
+    if any(is_number(row.cells[0]) or (row.cells[0] and row.cells[0] in known) for row in above):
+        return rows
+    apart = table[0].line > above[-1].line + 1 or (_is_words(table[0]) and not _is_words(table[-1]))
+    prose = all(row.filled > filled or " " in row.cells[0] for row in above) and len(above[-1].cells) != filled
+    return table if apart or prose else rows
+
+
+def _is_words(row: Row) -> bool:
+    return not any(map(is_number, row.cells))
 
 
 def layout_notes(dialect: Dialect, rows: list[Row], header: Row | None, body: list[Row]) -> list[str]:

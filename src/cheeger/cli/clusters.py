@@ -1,0 +1,125 @@
+"""The commands that end in a clustering."""
+
+from typing import Any
+
+import click
+
+from cheeger.cli.exits import verdict
+from cheeger.cli.job import (
+    INPUT,
+    OUTPUT,
+    Answer,
+    certify_option,
+    graph_command,
+    library,
+    output_option,
+    second_file,
+    seed_option,
+    stacked,
+    table_encoding,
+)
+
+keep_degrees_option = click.option(
+    "--keep-degrees", is_flag=True, help="Measure inside conductance with the whole graph's degrees, which is stricter."
+)
+partial_option = click.option("--partial", is_flag=True, help="Leave vertices without a label unassigned.")
+threshold_option = click.option(
+    "--threshold", type=float, metavar="PHI", help="Call each cluster certified, weak or undecided at this conductance."
+)
+_labels = stacked(click.argument("labels", type=INPUT), partial_option, table_encoding)
+_results = stacked(
+    output_option("the labels"),
+    click.option("--save", type=OUTPUT, metavar="FILE", help="Write the whole result as JSON, for 'cheeger verify'."),
+    click.option("--report", type=OUTPUT, metavar="FILE", help="Write a self-contained HTML page."),
+    click.option(
+        "--top", type=click.IntRange(0), default=20, metavar="N", help="List the N worst clusters; 0 for all."
+    ),
+    seed_option,
+)
+
+
+@graph_command(
+    click.option("-k", "--clusters", "k", type=int, metavar="K", help="The number of clusters; chosen if left out."),
+    click.option(
+        "--regularization", type=float, metavar="R", help="0 minimises plain conductance; the default is 0.1."
+    ),
+    click.option("--expanders", is_flag=True, help="Run the paper's Algorithm 3, for fewer than K parts."),
+    _results,
+    certify_option,
+)
+def partition(
+    graph: Any, k: int | None, regularization: float | None, expanders: bool, top: int, **rest: Any
+) -> Answer:
+    """Find clusters, and bound how well each holds together."""
+    if not expanders:
+        given = {} if regularization is None else {"regularization": regularization}
+        return _answer(library.partition(graph, k, **given, **rest), top)
+    if k is None or regularization is not None:
+        raise click.UsageError("--expanders needs -k, and takes no --regularization")
+    return _answer(library.expander_partition(graph, k, **rest), top)
+
+
+@graph_command(_labels, threshold_option, keep_degrees_option, _results, certify_option)
+def audit(graph: Any, labels: str, partial: bool, table_encoding: str, top: int, **rest: Any) -> Answer:
+    """Find the weak clusters among those that you have.
+
+    LABELS has a vertex and its cluster in each row. With --threshold, the exit status is 0 if every cluster is
+    certified, 1 if any is weak, and otherwise 3 if any is undecided.
+    """
+    result = library.audit(graph, _read_labels(labels, graph, partial, table_encoding), **rest)
+    if result.threshold is None:
+        return _answer(result, top)
+    return _answer(result, top)._replace(status=verdict("weak" in result.status, "undecided" in result.status))
+
+
+@graph_command(
+    _labels,
+    click.option("--phi", type=float, help="Also split and trim until every cluster is certified at this conductance."),
+    keep_degrees_option,
+    _results,
+    certify_option,
+)
+def repair(graph: Any, labels: str, partial: bool, table_encoding: str, top: int, **rest: Any) -> Answer:
+    """Improve the clusters that you have, and say what changed.
+
+    LABELS has a vertex and its cluster in each row.
+    """
+    return _answer(library.repair(graph, _read_labels(labels, graph, partial, table_encoding), **rest), top)
+
+
+@graph_command(
+    click.option("--phi", type=float, required=True, help="The inside conductance to certify, such as 0.05."),
+    keep_degrees_option,
+    _results,
+)
+def decompose(graph: Any, top: int, **rest: Any) -> Answer:
+    """Cut the graph into clusters that are all certified."""
+    return _answer(library.decompose(graph, **rest), top)
+
+
+def _read_labels(path: str, graph: Any, partial: bool, encoding: str) -> Any:
+    from cheeger.io.labels import read_aligned
+
+    with second_file():
+        return read_aligned(path, graph, partial, encoding)
+
+
+def _answer(result: Any, top: int) -> Answer:
+    from cheeger.clustering.summary import cluster_table, summary_lines
+    from cheeger.io.labels import label_table
+
+    def document() -> dict[str, Any]:
+        from cheeger.io.saved import to_document
+
+        return to_document(result)
+
+    return Answer(
+        summary_lines(result),
+        document,
+        table=lambda: cluster_table(result, top or None),
+        columns=lambda: label_table(result),
+        report=lambda path: library.write_report(result, path),
+    )
+
+
+COMMANDS = [partition, audit, repair, decompose]

@@ -1,0 +1,205 @@
+"""What the commands on one graph share: options for reading it, checks on paths, and the way results are shown."""
+
+import contextlib
+import functools
+import os
+from collections.abc import Callable, Iterator, Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+import click
+
+import cheeger
+from cheeger.cli import terminal
+from cheeger.cli.exits import PASSED, prompt_interrupt
+
+if TYPE_CHECKING:
+    from cheeger.clustering.summary import ClusterTable
+    from cheeger.graph.core import Graph
+
+Decorator = Callable[[Callable[..., Any]], Any]
+
+library: Any = cheeger  # Its names load on first use.
+
+INPUT, OUTPUT = click.Path(readable=False), click.Path(readable=False)  # Told apart by identity, and checked below.
+_FORMATS = "edges, matrix, adjlist, mtx, metis, dimacs, pajek, gml, graphml, gexf, parquet or npz"
+
+
+def stacked(*decorators: Decorator) -> Decorator:
+    return lambda function: functools.reduce(lambda inner, outer: outer(inner), reversed(decorators), function)
+
+
+class ReadingOption(click.Option):
+    """Listed apart in a command's help."""
+
+
+class _Command(click.Command):
+    def format_options(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        for title, kind in (("Options", click.Option), ("Options for an ambiguous file", ReadingOption)):
+            options = [option for option in self.get_params(ctx) if type(option) is kind]
+            with formatter.section(title):
+                formatter.write_dl([record for option in options if (record := option.get_help_record(ctx))])
+
+
+_reading = functools.partial(click.option, cls=ReadingOption)
+column_options = stacked(
+    _reading("--source", metavar="COLUMN", help="The column of one end, by title or by number from 1."),
+    _reading("--target", metavar="COLUMN", help="The column of the other end."),
+    _reading("--weight", metavar="COLUMN", help="The column or attribute of weights."),
+    _reading("--unweighted", is_flag=True, help="Ignore weights."),
+)
+_file_options = stacked(
+    _reading("--header/--no-header", default=None, help="Whether the first row holds titles."),
+    _reading("--separator", metavar="CHAR", help="The character between fields, or 'tab' or 'space'."),
+    _reading("--decimal", type=click.Choice([".", ","]), help="The decimal mark."),
+    _reading("--encoding", metavar="NAME", default="utf-8", help="The graph file's encoding, if not UTF-8."),
+    _reading("--sheet", metavar="NAME", help="The sheet of a workbook."),
+    _reading("--format", metavar="NAME", help=f"One of {_FORMATS}."),
+)
+table_encoding = _reading("--table-encoding", metavar="NAME", default="utf-8", help="The second file's encoding.")
+json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON instead of text.")
+seed_option = click.option(
+    "--seed", type=click.IntRange(0), default=0, metavar="N", help="Seed for all that is random."
+)
+certify_option = click.option(
+    "--certify/--no-certify", default=True, help="Prove lower bounds (default), or skip them."
+)
+
+
+def output_option(what: str) -> Decorator:
+    return click.option(
+        "-o", "--output", type=OUTPUT, metavar="FILE",
+        help=f"Write {what} as .csv, .tsv or .parquet, or to '-' for standard output; .json gets what --json prints.",
+    )  # fmt: skip
+
+
+class Answer(NamedTuple):
+    """What a command found. The parts that may be large are made on demand."""
+
+    lines: Sequence[str]  # The first is the verdict.
+    document: Callable[[], dict[str, Any]]
+    table: Callable[[], "ClusterTable"] | None = None
+    columns: Callable[[], dict[str, Any]] | None = None  # For --output.
+    report: Callable[[str], None] | None = None
+    status: int = PASSED
+
+
+def graph_command(*options: Decorator) -> Callable[[Callable[..., Answer]], click.Command]:
+    """Make a command of `function(graph, **its options)`."""
+
+    def decorate(function: Callable[..., Answer]) -> click.Command:
+        def run(file: str, as_json: bool, threads: int | None, **given: Any) -> int:
+            _check_paths(click.get_current_context())
+            reading = {key: given.pop(key) for key in ("header", "separator", "decimal", "encoding", "sheet", "format")}
+            outputs = {key: path for key in ("output", "save", "report") if (path := given.pop(key, None))}
+            piped = bool({"-", "/dev/stdout"}.intersection(outputs.values()))
+            if piped and as_json:
+                raise click.UsageError("--json and an output file cannot share standard output")
+            with prompt_interrupt(), terminal.working(), _threads(threads):
+                from cheeger.io.read import read_graph
+                from cheeger.io.tables import require_table_suffix
+
+                require_table_suffix(outputs.get("output", ""))
+                graph = read_graph(file, **reading, **columns_chosen(given))
+                answer = function(graph, **given)
+                document = functools.cache(lambda: terminal.to_json(answer.document() | {"input": graph.notes}))
+                shown = document() if as_json else answer.table and answer.table()
+                _write(answer, document, outputs)
+            if as_json:
+                click.echo(shown)
+            else:
+                _show(file, graph, answer.lines, shown, list(outputs.values()), piped)
+            return answer.status
+
+        threads = click.option("--threads", type=click.IntRange(1), metavar="N", help="Use at most N threads.")
+        command = click.command(function.__name__, _Command, help=function.__doc__)
+        file = click.argument("file", type=INPUT)
+        return stacked(command, file, *options, json_option, threads, column_options, _file_options)(run)
+
+    return decorate
+
+
+def columns_chosen(given: dict[str, Any]) -> dict[str, Any]:
+    """Take the options of `column_options` out of `given`, as keyword arguments."""
+    columns = {key: given.pop(key) for key in ("source", "target", "weight")}
+    if given.pop("unweighted"):
+        if columns["weight"] is not None:
+            raise click.UsageError("give --weight or --unweighted, not both")
+        columns["weight"] = False
+    return columns
+
+
+@contextlib.contextmanager
+def second_file() -> Iterator[None]:
+    """Let advice on an encoding name the option for this file, not the one for the graph."""
+    try:
+        yield
+    except ValueError as error:
+        raise ValueError(str(error).replace(" encoding=", " table-encoding=")) from None
+
+
+@contextlib.contextmanager
+def _threads(count: int | None) -> Iterator[None]:
+    from cheeger.runtime.threads import thread_count, thread_limit
+
+    with thread_limit(count or thread_count()):
+        os.environ.setdefault("POLARS_MAX_THREADS", str(thread_count()))
+        yield
+
+
+def _check_paths(context: click.Context) -> None:
+    """Refuse, before any work, a file that cannot be read or written, and an output that would replace another file."""
+    from cheeger.io.atomic import require_writable
+
+    inputs, outputs = (
+        [
+            path
+            for option in context.command.params
+            if option.type is kind and (path := context.params[option.name or ""]) is not None
+        ]
+        for kind in (INPUT, OUTPUT)
+    )
+    if inputs.count("-") > 1:
+        raise click.UsageError("only one file can come from standard input")
+    taken = [os.fstat(0) if path == "-" else os.stat(path) for path in inputs]
+    for path in outputs:
+        if path != "-":
+            require_writable(path)
+        if os.path.isfile(path) and any(os.path.samestat(os.stat(path), other) for other in taken):
+            raise ValueError(f"{path} is also an input, which would be lost; give the output another name")
+        if [os.path.realpath(other) for other in outputs].count(os.path.realpath(path)) > 1:
+            raise ValueError(f"{path} is given for two outputs; give each its own file")
+
+
+def _write(answer: Answer, document: Callable[[], str], outputs: dict[str, str]) -> None:
+    """Replace all outputs or none."""
+    from cheeger.io.atomic import replacing
+    from cheeger.io.tables import write_table
+
+    with contextlib.ExitStack() as stack:
+        for option, path in outputs.items():
+            draft: Path = stack.enter_context(replacing("/dev/stdout" if path == "-" else path))
+            if option == "report" and answer.report:
+                answer.report(str(draft))
+            elif option == "output" and answer.columns and not path.lower().endswith(".json"):
+                write_table(answer.columns(), draft)
+            else:
+                draft.write_text(document() + "\n", encoding="utf-8")
+
+
+def _show(file: str, graph: "Graph", lines: Sequence[str], table: Any, written: list[str], piped: bool) -> None:
+    from cheeger.graph.wording import counted
+
+    say = functools.partial(terminal.say, error=piped)
+    say(f"Read {'standard input' if file == '-' else file}: {counted(graph.n, 'vertex')}, {counted(graph.m, 'edge')}.")
+    for note in graph.notes:
+        say(f"  {note}", dim=True)
+    say()
+    say(lines[0], bold=True)
+    for line in lines[1:]:
+        say(terminal.as_options(line))
+    if table and table.rows:
+        terminal.show_table(table, error=piped)
+    if written and not piped:
+        say()
+        say(f"Wrote {', '.join(written)}.")
