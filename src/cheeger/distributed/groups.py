@@ -1,0 +1,183 @@
+"""The last step: the clusters of one bucket go through the usual kernels, as many at a time as memory allows."""
+
+from collections import Counter
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
+
+import numpy as np
+import polars as pl
+import scipy.sparse as sp
+
+from cheeger.clustering.assess import assess
+from cheeger.clustering.result import Clustering
+from cheeger.distributed.exchange import Exchange
+from cheeger.graph.core import Graph
+
+TOO_LARGE = "too large"
+_BYTES_PER_ROW, _BYTES_PER_VERTEX, _NAME_COPIES = 350, 600, 3  # At the peak, in tables, graph and hierarchy.
+_WORST_SHOWN = 20
+
+_MEMBER = pl.col("weight") == 0
+_INNER = pl.col("v").is_not_null()
+
+
+class Task(NamedTuple):
+    """What to do with each cluster."""
+
+    split: bool
+    threshold: float | None
+    keep_degrees: bool
+    seed: int
+    failure_per_vertex: float = 0.0
+    weight_range: tuple[float, float] = (1.0, 1.0)
+    capacity: float = 0.0
+
+
+@dataclass
+class Outcome:
+    clusters: list[str] = field(default_factory=list)  # Parts of the two output tables.
+    vertices: list[str] = field(default_factory=list)
+    counts: Counter[str] = field(default_factory=Counter)
+    too_large: list[Any] = field(default_factory=list)
+    worst: list[pl.DataFrame] = field(default_factory=list)
+
+
+def process_bucket(bucket: int, paths: list[str], unassigned: list[str], task: Task, exchange: Exchange) -> Outcome:
+    outcome = Outcome()
+
+    def rows_of(clusters: pl.DataFrame) -> Iterator[pl.DataFrame]:
+        return (chunk.join(clusters, on="cluster", how="semi") for chunk in exchange.gather(paths, bucket))
+
+    def publish(table: list[str], rows: pl.DataFrame, **unknown: Any) -> None:
+        if len(rows):
+            rows = rows.with_columns(**{name: pl.lit(None, kind) for name, kind in unknown.items()})
+            table.append(exchange.publish(rows.drop([] if task.split else ["parent"])))
+
+    for chunk in exchange.gather(unassigned, bucket):
+        rows = chunk.select(
+            "vertex",
+            cluster=pl.col("cluster").cast(chunk["vertex" if task.split else "cluster"].dtype),
+            parent="cluster",
+        )
+        publish(outcome.vertices, rows, in_weakest_cut=pl.Boolean)
+        outcome.counts["unassigned"] += len(chunk)
+    if not paths:
+        return outcome
+
+    totals = _totals(exchange.gather(paths, bucket)).sort("cost", "cluster", descending=True)
+    outcome.counts["given"] = len(totals)
+    if len(huge := totals.filter(pl.col("cost") > task.capacity)):
+        huge = huge.with_columns(name="first" if task.split else "cluster")
+        outcome.too_large, outcome.counts["clusters"] = huge["cluster"].to_list(), len(huge)
+        for chunk in rows_of(huge):
+            members = chunk.filter(_MEMBER).join(huge, on="cluster")
+            publish(
+                outcome.vertices,
+                members.select(vertex="u", cluster="name", parent="cluster"),
+                in_weakest_cut=pl.Boolean,
+            )
+        rows = huge.select(
+            cluster="name",
+            parent="cluster",
+            size="size",
+            outside=pl.col("cut") / pl.col("volume"),
+            status=pl.lit(TOO_LARGE),
+        )
+        publish(
+            outcome.clusters,
+            rows.fill_nan(0),
+            inside_lower=pl.Float64,
+            inside_upper=pl.Float64,
+            exact=pl.Boolean,
+            weakest_cut_size=pl.Int64,
+        )
+
+    # By falling cost, those that start within one half of the capacity cannot exceed the whole.
+    start = pl.col("cost").cum_sum() - pl.col("cost")
+    for group in totals[len(huge) :].with_columns(group=start // (task.capacity / 2)).partition_by("group"):
+        clusters, vertices, counts = _process_group(pl.concat(rows_of(group)), task)
+        publish(outcome.clusters, clusters)
+        publish(outcome.vertices, vertices)
+        outcome.counts.update(counts)
+        outcome.worst = [worst_rows([*outcome.worst, clusters])]
+    return outcome
+
+
+def worst_rows(frames: list[pl.DataFrame]) -> pl.DataFrame:
+    order = pl.col("status").eq_missing("certified"), "inside_upper", -pl.col("size"), "cluster"
+    return pl.concat(frames).sort(order).head(_WORST_SHOWN)
+
+
+def _totals(chunks: Iterator[pl.DataFrame]) -> pl.DataFrame:
+    """Add up each cluster's size, cut, volume and bytes without holding its rows."""
+    parts: list[pl.DataFrame] = []
+    for chunk in chunks:
+        texts = [name for name in ("cluster", "u", "v") if not chunk.schema[name].is_numeric()]
+        letters = pl.sum_horizontal(pl.lit(0), *(pl.col(name).cast(pl.Binary).bin.size() + 16 for name in texts))
+        figures = chunk.select(
+            "cluster",
+            first="u",
+            size=_MEMBER.cast(pl.Int64),
+            cut=pl.col("weight") * ~_INNER,
+            volume=pl.col("weight") * (1 + (pl.col("u") != pl.col("v")).fill_null(False)),
+            cost=float(_BYTES_PER_ROW) + _BYTES_PER_VERTEX * _MEMBER + _NAME_COPIES * letters,
+        )
+        parts = [pl.concat([*parts, figures]).group_by("cluster").agg(pl.min("first"), pl.exclude("first").sum())]
+    return parts[0]
+
+
+def _process_group(rows: pl.DataFrame, task: Task) -> tuple[pl.DataFrame, pl.DataFrame, Counter[str]]:
+    members = rows.filter(_MEMBER).select(vertex="u", parent="cluster").sort("vertex")
+    n, numbers = len(members), members.select("vertex").with_row_index()
+
+    def positions(names: pl.DataFrame, end: str) -> np.ndarray:
+        return names.select(vertex=end).join(numbers, on="vertex", maintain_order="left")["index"].to_numpy()
+
+    inner, outer = rows.filter(_INNER), rows.filter(~_INNER & ~_MEMBER)
+    u, v, weights = positions(inner, "u"), positions(inner, "v"), inner["weight"].to_numpy()
+    leaving = np.bincount(positions(outer, "u"), outer["weight"].to_numpy(), n)
+    del rows, inner, outer
+    # Two more vertices carry the extreme weights, so that every group is scaled, and rounded, as the whole graph is.
+    pins = np.arange(n, n + 2)
+    upper = sp.coo_array((np.r_[weights, task.weight_range], (np.r_[u, pins], np.r_[v, pins])), shape=(n + 2, n + 2))
+    matrix = sp.csr_array(upper + sp.triu(upper, 1).T)
+    degrees = matrix.sum(axis=1)[:n] + leaving
+    graph = Graph(matrix + sp.diags_array(np.r_[leaving, 0, 0]) if task.keep_degrees else matrix)
+    del upper, matrix
+
+    result = _clustering(graph, members["parent"].rank("dense").to_numpy().astype(np.int64) - 1, task)
+    labels, k = result.labels[:n], result.k
+    torn = labels[u] != labels[v]
+    cuts = np.bincount(np.r_[labels, labels[u[torn]], labels[v[torn]]], np.r_[leaving, weights[torn], weights[torn]], k)
+    first = members[np.unique(labels, return_index=True)[1]]
+    figures = result.to_polars("cluster")
+    clusters = figures.select(
+        cluster=first["vertex" if task.split else "parent"],
+        parent=first["parent"],
+        size="size",
+        outside=cuts / np.where(cuts > 0, np.bincount(labels, degrees), 1),
+        status=pl.lit(None, pl.String) if task.threshold is None else "status",
+        **{name: name for name in ("inside_lower", "inside_upper", "exact", "weakest_cut_size")},
+    )
+    side = result.brackets.side[:n]
+    vertices = members.select(
+        "vertex", cluster=clusters["cluster"].gather(labels), parent="parent", in_weakest_cut=side
+    )
+    counts = Counter(clusters["status"].drop_nulls())
+    counts.update(clusters=k, inexact=int((~result.exact).sum()), edgeless=int((degrees == 0).sum()))
+    counts.update(disconnected=int((result.inside_upper == 0).sum()))
+    return clusters, vertices, counts
+
+
+def _clustering(graph: Graph, labels: np.ndarray, task: Task) -> Clustering:
+    """`graph` has no edge between clusters, so whatever is done to it is done to each cluster on its own."""
+    if task.split:
+        from cheeger.clustering.decompose import decompose
+
+        labels = decompose(graph, task.threshold, keep_degrees=task.keep_degrees, seed=task.seed).labels[: len(labels)]
+        labels = np.unique(np.where(labels < 0, -1 - np.arange(len(labels)), labels), return_inverse=True)[1]
+    return assess(
+        graph, np.r_[labels, -1, -1], method="audit", seed=task.seed, threshold=task.threshold,
+        keep_degrees=task.keep_degrees, failure=task.failure_per_vertex * len(labels),
+    )  # fmt: skip

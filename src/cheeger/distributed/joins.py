@@ -1,0 +1,135 @@
+"""The steps that bring each cluster's rows together: read, merge repeated edges, and look up both ends' clusters.
+
+They end in rows (cluster, u, v, weight) of three kinds. With a `v`, the row is an edge inside the cluster. Without
+one it is weight that leaves the cluster at `u`, or, if the weight is 0, says that `u` is a member.
+"""
+
+from typing import NamedTuple
+
+import polars as pl
+
+from cheeger.distributed.exchange import Exchange
+from cheeger.distributed.tables import Reader, Share, as_names
+from cheeger.graph.wording import examples, quoted
+
+_AGREEMENT = 1e-6  # Relative, between the two directions of an edge.
+
+
+class Plan(NamedTuple):
+    exchange: Exchange
+    vertex_type: pl.DataType
+    cluster_type: pl.DataType
+    weighted: bool
+    partial: bool
+
+
+def read_edges(share: Share, reader: Reader, plan: Plan) -> list[str]:
+    """Write each edge with its ends in order, and its weight under the direction in which it was listed."""
+    paths, place = [], share.path
+    for chunk in reader.chunks(share):
+        u, v = (as_names(chunk[end], plan.vertex_type, place) for end in "uv")
+        chunk = chunk.with_columns(u, v).filter(pl.any_horizontal(pl.all().is_not_null()))
+        if len(bad := chunk.filter(pl.col("u").is_null() | pl.col("v").is_null())):
+            raise ValueError(f"{place}: the edge {bad.row(0)[:2]} lacks a vertex; drop such rows")
+        weight = pl.col("weight").cast(pl.Float64, strict=False) if plan.weighted else pl.lit(1.0)
+        if len(bad := chunk.filter(~(weight.is_finite() & (weight >= 0)).fill_null(False))):
+            raise ValueError(
+                f"{place}: the edge {bad.row(0)[:2]} has the weight {quoted(bad['weight'][0])}; "
+                "weights are similarities, finite and at least 0"
+            )
+        ascending = pl.col("u") <= pl.col("v")
+        edges = chunk.filter(weight > 0).select(
+            u=pl.when(ascending).then("u").otherwise("v"),
+            v=pl.when(ascending).then("v").otherwise("u"),
+            forward=weight * ascending,
+            backward=weight * ~ascending,
+        )
+        paths += plan.exchange.scatter(edges, "u", "v")
+    return paths
+
+
+def read_labels(share: Share, reader: Reader, plan: Plan) -> list[str]:
+    paths, place = [], share.path
+    for chunk in reader.chunks(share):
+        vertex, cluster = as_names(chunk["vertex"], plan.vertex_type, place), chunk["cluster"]
+        cluster = as_names(cluster, plan.cluster_type, place)
+        if len(orphans := cluster.filter(vertex.is_null()).drop_nulls()):
+            raise ValueError(f"{place}: a row of cluster {quoted(orphans[0])} lacks a vertex; drop such rows")
+        if cluster.dtype in (pl.Int64, pl.String):
+            cluster = cluster.replace([-1] if cluster.dtype == pl.Int64 else ["-1", ""], None)
+        paths += plan.exchange.scatter(pl.DataFrame([vertex, cluster]).drop_nulls("vertex"), "vertex")
+    return paths
+
+
+class Merged(NamedTuple):
+    paths: list[str]
+    edges: int  # Loops left out.
+    merged: int  # Rows that repeated another.
+    directions_agree: bool
+
+
+def merge_repeats(bucket: int, paths: list[str], plan: Plan) -> Merged:
+    if not paths:
+        return Merged([], 0, 0, True)
+    rows = pl.concat(plan.exchange.gather(paths, bucket))
+    edges = rows.group_by("u", "v").sum()
+    low, high = pl.min_horizontal("forward", "backward"), pl.max_horizontal("forward", "backward")
+    agree = edges.select(((low == 0) | (high - low <= _AGREEMENT * high)).all()).item()
+    count = int((edges["u"] != edges["v"]).sum())
+    return Merged(plan.exchange.scatter(edges, "u"), count, len(rows) - len(edges), agree)
+
+
+class Joined(NamedTuple):
+    edges: list[str]  # By `v`, with the cluster of `u`.
+    members: list[str]  # By cluster.
+    unassigned: list[str]  # By vertex.
+    vertex_count: int
+    weight_range: list[float]  # The lightest and the heaviest, if there is an edge.
+
+
+def join_first_ends(bucket: int, edges: list[str], labels: list[str], symmetric: bool, plan: Plan) -> Joined:
+    lookup, scatter = _labels(bucket, labels, plan), plan.exchange.scatter
+    listed = pl.max_horizontal("forward", "backward") if symmetric else pl.col("forward") + pl.col("backward")
+    paths, extremes = [], []
+    for chunk in plan.exchange.gather(edges, bucket):
+        chunk = _with_cluster(chunk, "u", lookup, plan).select("u", "v", home="cluster", weight=listed)
+        chunk = chunk if plan.weighted else chunk.with_columns(weight=1.0)
+        extremes += (
+            [float(chunk["weight"].to_numpy().min()), float(chunk["weight"].to_numpy().max())] if len(chunk) else []
+        )
+        paths += scatter(chunk, "v")
+    members = lookup.drop_nulls().select("cluster", u="vertex", v=pl.lit(None, plan.vertex_type), weight=0.0)
+    unassigned = scatter(lookup.filter(pl.col("cluster").is_null()), "vertex")
+    return Joined(paths, scatter(members, "cluster"), unassigned, len(lookup), extremes)
+
+
+def join_second_ends(bucket: int, edges: list[str], labels: list[str], plan: Plan) -> list[str]:
+    lookup, paths = _labels(bucket, labels, plan), []
+    inner = (pl.col("home") == pl.col("cluster")).fill_null(False)
+    for chunk in plan.exchange.gather(edges, bucket):
+        chunk = _with_cluster(chunk, "v", lookup, plan)
+        ends = [
+            chunk.filter(~inner).select("weight", cluster=home, u=end)
+            for home, end in [("home", "u"), ("cluster", "v")]
+        ]
+        leaving = pl.concat(ends).drop_nulls().group_by("cluster", "u").sum()
+        rows = pl.concat([chunk.filter(inner).select("cluster", "u", "v", "weight"), leaving], how="diagonal")
+        paths += plan.exchange.scatter(rows, "cluster")
+    return paths
+
+
+def _labels(bucket: int, paths: list[str], plan: Plan) -> pl.DataFrame:
+    lookup = pl.concat(plan.exchange.gather(paths, bucket)).unique()
+    if len(torn := lookup["vertex"].filter(lookup["vertex"].is_duplicated())):
+        raise ValueError(f"the labels repeat {quoted(torn.min())} in different clusters; give each vertex one cluster")
+    return lookup
+
+
+def _with_cluster(edges: pl.DataFrame, end: str, lookup: pl.DataFrame, plan: Plan) -> pl.DataFrame:
+    joined = edges.join(lookup, left_on=end, right_on="vertex", how="left", coalesce=False)
+    if not plan.partial and len(missing := joined.filter(pl.col("vertex").is_null())[end].unique()):
+        raise ValueError(
+            f"labels are missing for vertices such as {examples(missing.sort()[:3].to_list())}; give them the label "
+            "-1 to leave them unassigned, or pass partial=True (on the command line, --partial)"
+        )
+    return joined
