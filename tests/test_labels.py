@@ -132,6 +132,8 @@ def test_every_spelling_of_a_labels_file_lines_up(text, tmp_path):
         ("a,0\nb,0\nc,1\nd,1\na,1\n", "different clusters: 'a'"),
         ("a,0\nb\nc,1\nd,1\n", "line 2: the row is short"),
         ("a,0\nb,0\nc,1\nd,#REF!\n", "line 4: '#REF!'"),
+        ("a,\nb,\nc,\nd,\n", "no vertex has a cluster"),
+        ("vertex\n0\n1\n2\n3\n", "only a column of vertices"),
         ("0\n0\n1\n1\n", "begin each row with its vertex"),
         ("a 0 5\nb 0 5\nc 1 5\nd 1 5\n", "vertex and cluster"),
     ],
@@ -145,6 +147,8 @@ def test_a_labels_file_that_does_not_fit_is_named(text, cause, tmp_path):
 def test_one_column_follows_numbered_vertices(tmp_path):
     (path := tmp_path / "graph.part.2").write_text("1\n0\n0\n")
     assert align_labels(Graph(graphs.path(3), names=[1, 2, 3]), path).labels.tolist() == [1, 0, 0]
+    np.savetxt(path, [[3, 1], [1, 0], [2, 0]])
+    assert align_labels(Graph(graphs.path(3), names=[1, 2, 3]), path).labels.tolist() == [0, 0, 1]
 
 
 ODD_NAMES = ["=1+1", "'=1+1", "-5", "-x", "@a", "+7", "007", "7", "NA", "# a", "#b", "%", "vertex", 'a,"b"\n;', " x"]

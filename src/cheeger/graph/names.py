@@ -52,8 +52,11 @@ def is_integer_text(text: str) -> bool:
 
 
 def _tidied(name: Hashable) -> str:
-    """Return a name as it comes back from a file, where outer spaces and the encoding of accents do not count."""
-    return unicodedata.normalize("NFC", str(name).strip())
+    """Undo what other programs do to a name: outer spaces, accents stored apart, and 7 written as 7.0 or 7e+00."""
+    text = str(name).strip()
+    if re.fullmatch(r"-?(0|[1-9][0-9]{0,14})(\.0+|(\.[0-9]+)?[eE]\+0?[0-9])", text) and float(text).is_integer():
+        return str(int(float(text)))
+    return unicodedata.normalize("NFC", text)
 
 
 class NameIndex:
@@ -70,8 +73,11 @@ class NameIndex:
 
     @cached_property
     def _by_text(self) -> dict[str, int]:
-        tidied = {_tidied(name): position for name, position in self._by_name.items()}
-        return tidied | {str(name): position for name, position in self._by_name.items()}
+        return {str(name): position for name, position in self._by_name.items()}
+
+    @cached_property
+    def _by_tidied(self) -> dict[str, int]:
+        return {_tidied(name): position for name, position in self._by_name.items()}
 
     @cached_property
     def _sorted(self) -> tuple[np.ndarray, np.ndarray]:
@@ -90,8 +96,9 @@ class NameIndex:
             return np.where(ordered[slots] == names, order[slots], -1)
         positions = np.fromiter(map(self._by_name.get, names.tolist(), repeat(-1)), np.int64, len(names))
         if len(misses := np.flatnonzero(positions < 0)):
-            find = self._by_text.get
-            positions[misses] = [find(str(name), find(_tidied(name), -1)) for name in names[misses].tolist()]
+            positions[misses] = [self._by_text.get(str(name), -1) for name in names[misses].tolist()]
+        if len(misses := np.flatnonzero(positions < 0)):
+            positions[misses] = [self._by_tidied.get(_tidied(name), -1) for name in names[misses].tolist()]
         return positions
 
     def resolve(self, members: Any, argument: str) -> np.ndarray:

@@ -5,68 +5,69 @@ from collections import Counter
 import numpy as np
 import polars as pl
 
+from cheeger.graph.columns import twin_ends, usual_ends
 from cheeger.graph.edges import Edges
 from cheeger.graph.wording import counted, examples, quoted
 from cheeger.io import delimited
 from cheeger.io.delimited import SAMPLE, Row, is_number
-from cheeger.io.layout import usual_width
+from cheeger.io.layout import cells_at, usual_width
 from cheeger.io.source import Options, Source
 from cheeger.io.spelling import listed_names
 
 
 def looks_like_matrix(rows: list[Row]) -> bool:
-    titles, body, beside = _layout(rows)
-    size = len(titles) or usual_width(body) - beside
-    if size < 2 or not all(is_number(cell) or not cell for cell in body[0].cells[beside:]):
+    titles, body, beside, size = _layout(rows)
+    entries = [row.cells[beside : beside + size] for row in body]
+    if size < 2 or 4 * sum(is_number(cell) or not cell for cell in entries[len(body) // 2]) <= 3 * size:
         return False
     if titles and beside:  # An edge list's first row may well name the next two rows' sources, but not after a blank.
-        blank_corner = (
-            titles != rows[len(rows) - len(body) - 1].cells[1:] or not rows[len(rows) - len(body) - 1].cells[0]
-        )
+        blank_corner = rows[-len(body) - 1].cells[: len(titles) + 1] in (titles, ["", *titles])
         heads = [row.cells[0] for row in body]
         same = set(heads) <= set(titles) and len(set(heads)) == len(heads)
         if same and len(body) == size:
             return blank_corner or size > 3 or not any(map(is_number, titles))
-        if size > 4 and (same or blank_corner) and all(is_number(cell) or not cell for cell in body[-1].cells[1:]):
+        if size > 4 and (same or (blank_corner and not usual_ends(titles) and (size > 9 or not twin_ends(titles)))):
             return True
     if len(body) != size and not (len(rows) == SAMPLE and size >= len(body)):
         return False
-    if any(len(row.cells) != size + beside for row in body):
+    if any(len(row) != size for row in entries) or usual_ends(titles):
         return False
     # Up to four columns may as well be edges with weights and times, unless they mirror each other.
-    entries = [row.cells[beside:] for row in body]
-    if size > 4:
-        return all(is_number(cell) or not cell for cell in entries[-1])
-    mirrored = all(entries[i][j] == entries[j][i] for i in range(size) for j in range(i))
-    return mirrored and all(is_number(row[i]) and not row[i].strip("0.,e+") for i, row in enumerate(entries))
+    return size > 4 or all(
+        entries[i][:i] == [row[i] for row in entries[:i]]
+        and is_number(entries[i][i])
+        and not entries[i][i].strip("0.,e+")
+        for i in range(size)
+    )
 
 
-def _layout(rows: list[Row]) -> tuple[list[str], list[Row], bool]:
-    """Return the names above the columns, the rows of numbers, and whether each begins with a name."""
+def _layout(rows: list[Row]) -> tuple[list[str], list[Row], bool, int]:
+    """Return the names above the columns, the rows of numbers, whether each begins with a name, and the size."""
     width = usual_width(rows[::-1])
-    rows = rows[next((i for i, row in enumerate(rows) if len(row.cells) >= width - 1 and row.filled > 1), 0) :]
-    first, rest = rows[0].cells, rows[1:]
+    while width > 1 and not cells_at(rows, width - 1):
+        width -= 1
+    rows = rows[next((i for i, row in enumerate(rows) if row.filled >= width - 1), 0) :]
+    first, rest = rows[0].cells[:width], rows[1:]
     if not rest or len(first) < 2:
-        return [], rows, False
+        return [], rows, False, width
     if len(first) == width - 1:  # R leaves the corner out.
-        return first, rest, True
+        return first, rest, True, width - 1
     counting = first in ([str(i + start) for i in range(width)] for start in (0, 1))
     if counting and (len(rest) == width or len(rows) == SAMPLE):
-        return first, rest, False
+        return first, rest, False, width
     if all(map(is_number, first)):
-        return [], rows, False
+        return [], rows, False, width
     if all(map(is_number, first[1:])) and first[0] and rest[0].cells[0] != first[1]:
-        return [], rows, True
+        return [], rows, True, width - 1
     beside = not first[0] or rest[0].cells[0] in first[1:] or not is_number(rest[0].cells[0] or "0")
-    return first[beside:], rest, beside
+    return first[beside:], rest, beside, len(first) - beside
 
 
 def read_matrix(source: Source, options: Options) -> Edges:
     dialect, rows = delimited.sample(source, options.separator)
     if not rows:
         raise source.error(None, "the file has no rows")
-    titles, body, beside = _layout(rows)
-    size = len(titles) or usual_width(body) - beside
+    titles, body, beside, size = _layout(rows)
     heads, lines, columns, texts = [], [], [], []
     for row in delimited.rows(source, source.data, 1, dialect):
         if row.line >= body[0].line:

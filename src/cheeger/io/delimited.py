@@ -24,7 +24,8 @@ SAMPLE = 200  # The rows from which a layout is worked out.
 _SEPARATORS = "\t;,|"  # A later one is often part of a name or a number in a file that uses an earlier one.
 _NUMBER = re.compile(r"[-+]?((\d+([.,]\d*)?|[.,]\d+)(e[-+]?\d+)?|nan|inf(inity)?)", re.IGNORECASE | re.ASCII)
 _REMARK = re.compile(r"[ \t]*(([#%]+|//)( |$)|```|%%)")
-_MARKED = re.compile(r"[ \t]*[#%]")
+_MARKED = re.compile(r"[ \t]*([#%]|//( |$)|```)")
+_SPREADSHEET_ERRORS = ("#REF!", "#DIV/0!", "#VALUE!", "#NAME?", "#NUM!", "#N/A")
 _SEPARATOR_LINE = re.compile(r'"?sep=(.)"?', re.IGNORECASE)
 
 
@@ -110,7 +111,7 @@ def rows(source: Source, chunk: bytes, first_line: int, dialect: Dialect) -> Ite
         nonlocal start
         for number, line in enumerate(io.BytesIO(chunk), first_line):
             text = line.decode()
-            if start or not dialect.comment.match(text):
+            if start or not dialect.comment.match(text) or text.startswith(_SPREADSHEET_ERRORS):
                 start = start or number
                 yield text.replace("\t", " ").strip() if blanks else closing.sub('"', text) if '" ' in text else text
 
@@ -226,6 +227,13 @@ def required(source: Source, frame: pl.DataFrame, position: int, what: str) -> p
         line = frame["line"][column.is_null().arg_true()[0]]
         raise source.error(line, f"the row is short or has an empty field: no {what} in column {position + 1}")
     return column
+
+
+def refuse_spreadsheet_errors(source: Source, column: pl.Series, lines: pl.Series) -> None:
+    if column.dtype == pl.String and b"#" in source.data:
+        broken = column.is_in(_SPREADSHEET_ERRORS).arg_true()
+        if len(broken):
+            raise source.error(lines[broken[0]], f"{quoted(column[broken[0]])} is a spreadsheet's error, not a name")
 
 
 def weight_column(source: Source, frame: pl.DataFrame, position: int, decimal: str | None = None) -> np.ndarray:

@@ -48,6 +48,8 @@ def read_edge_list(source: Source, options: Options, matrix_too: bool = False) -
             picked = _untitled_columns(body, width, options, bool(konect))
     except ValueError as error:
         raise source.error((header or body[0]).line, str(error)) from None
+    if header and len(body) > 5 and _is_no_edge(body[0], body[1:], picked):
+        raise source.error(body[0].line, f"{examples(body[0].cells)} is no edge between numbered vertices; remove it")
     types: dict[int, Any] = {
         end: pl.Int64 if all(map(is_integer_text, cells_at(body, end))) else pl.String for end in picked[:2]
     }
@@ -61,6 +63,8 @@ def read_edge_list(source: Source, options: Options, matrix_too: bool = False) -
         frame = frame.remove(pl.all_horizontal(pl.col(str(i)).cast(pl.String) == titles[i] for i in types))
     sources = delimited.required(source, frame, picked.source, "source vertex")
     targets = delimited.required(source, frame, picked.target, "target vertex")
+    for column in (sources, targets):
+        delimited.refuse_spreadsheet_errors(source, column, frame["line"])
     if not titles and options.header is None and (reason := _first_row_is_no_edge(source, dialect, body[0], frame)):
         frame, sources, targets = frame[1:], sources[1:], targets[1:]
         notes.append(f"Line {body[0].line} {reason}.")
@@ -94,6 +98,13 @@ def _find_header(rows: list[Row], options: Options) -> tuple[Row | None, list[Ro
                 return row, rows[index + 1 :]
     first, *rest = below_title(rows)
     if options.header is None:
+        if (
+            len(rest) > 1
+            and _is_header(first, rest)
+            and first.filled < rest[0].filled
+            and _is_header(rest[0], rest[1:])
+        ):
+            first, *rest = rest  # That row named groups of columns.
         return (first, rest) if _is_header(first, rest) else (None, [first, *rest])
     return (first, rest) if options.header else (None, [first, *rest])
 
@@ -109,7 +120,7 @@ def _is_header(first: Row, rest: list[Row]) -> bool:
         return len(cells) > 1
     if any(map(is_number, cells)) or len(cells) < 2:
         return False
-    if find(cells[2:], WEIGHT[:3]) is not None:
+    if find(cells[2:], WEIGHT[:3]) is not None or (not rest and (_is_wordy(cells[:2]) or not first.cells[0])):
         return True
     recurs = any(cell in row.cells[:2] for row in rest for cell in cells[:2])
     numeric = [position for position, cell in enumerate(first.cells) if cell and mostly_numbers(rest, position)]
@@ -119,6 +130,13 @@ def _is_header(first: Row, rest: list[Row]) -> bool:
     return any(
         re.match(r"[^\W\d]", first.cells[i]) and plain(first.cells[i]) not in ("na", "null", "none") for i in numeric
     )
+
+
+def _is_no_edge(row: Row, rest: list[Row], picked: EdgeColumns) -> bool:
+    """Spot a row of units below the header."""
+    ends = [cell for end in picked[:2] for cell in cells_at([row], end)]
+    others = [cell for end in picked[:2] for cell in cells_at(rest, end)]
+    return bool(ends) and not any(map(is_number, ends)) and all(map(is_number, others))
 
 
 def _titles_in_comment(source: Source, dialect: Dialect, first_line: int, width: int) -> list[str]:
@@ -141,6 +159,8 @@ def _untitled_columns(body: list[Row], width: int, options: Options, konect: boo
             "them, pass separator="
         )
     first, second = (picked[key] if key in picked else spare.pop(0) for key in ("source", "target"))
+    if not picked and second > first + 1 and mostly_numbers(body, first) != mostly_numbers(body, second):
+        raise ValueError(f"column {first + 2} is empty; if the ends are elsewhere, pass source= and target=")
     weight = picked.get("weight")
     if spare and weight is None and options.weight is not False:
         weight = _untitled_weight(body, first, second, spare, konect)
@@ -193,8 +213,7 @@ def _first_row_is_no_edge(source: Source, dialect: Dialect, row: Row, frame: pl.
     shapes = Counter(map(_shape, others.head(delimited.SAMPLE)))
     if any(re.search(r"\d", name) and shapes[_shape(name)] for name in names):
         return None
-    wordy = all(_TITLE_WORDS.search(plain(name)) for name in names)
-    if wordy or (twin_ends(names) and not shapes[_shape(names[0])]):
+    if _is_wordy(names) or (twin_ends(names) and not shapes[_shape(names[0])]):
         return f"is a header: {examples(names)}"
     # An edge whose ends have no other edge is ordinary in a file that has more of them.
     lone = others.is_unique().to_numpy().reshape(2, -1).all(axis=0)
@@ -203,6 +222,10 @@ def _first_row_is_no_edge(source: Source, dialect: Dialect, row: Row, frame: pl.
             row.line, f"{examples(names)} could be a header or an edge; pass header=True or header=False"
         )
     return None
+
+
+def _is_wordy(names: list[str]) -> bool:
+    return all(_TITLE_WORDS.search(plain(name)) for name in names)
 
 
 def _shape(name: str) -> str:

@@ -46,6 +46,9 @@ def read_keyed(path: File, graph: Graph | None, pick: Picker, encoding: str) -> 
         width = max(usual_width(body), len(header.cells) if header else 0)
         titles = [""] * (width - len(header.cells)) + header.cells if header else [""] * width
         used = [position for position in range(width) if titles[position] or cells_at(body, position)]
+        used = [0, 1] if width == 2 else used
+        if len(used) == 1 and find(titles, VERTEX) is not None:
+            raise ValueError("the file has only a column of vertices; add their clusters or values beside them")
         if len(used) > 2 and header and not titles[used[0]] and find(titles, VERTEX) is None:  # pandas' index
             if cells_at(body, used[0]) == [str(i) for i in range(len(body))] and not mostly_numbers(body, used[1]):
                 used.pop(0)
@@ -85,7 +88,7 @@ def _find_header(rows: list[Row], graph: Graph | None) -> tuple[Row | None, list
     if graph is not None and len(first.cells) > 1 and graph.name_index.positions(first.cells[:1])[0] >= 0:
         return None, [first, *rest]
     wordy = any(cell and not is_number(cell) and mostly_numbers(rest, i) for i, cell in enumerate(first.cells))
-    titled = not first.cells[0] or find(first.cells, VERTEX + CLUSTER) is not None
+    titled = first.cells == ["x"] or not first.cells[0] or find(first.cells, VERTEX + CLUSTER) is not None
     # A first row whose vertex is unknown and whose cluster is its own could only be a header or a harmless stranger.
     alone = (
         graph is not None

@@ -12,9 +12,10 @@ from cheeger.graph.columns import label_columns
 from cheeger.graph.core import Graph
 from cheeger.graph.names import as_array
 from cheeger.graph.wording import quoted
-from cheeger.io.delimited import integers_if_all
+from cheeger.io.delimited import integers_if_all, refuse_spreadsheet_errors
 from cheeger.io.keyed import KeyedTable, read_keyed
 from cheeger.io.source import File
+from cheeger.io.spelling import oddities
 from cheeger.io.tables import unescaped, write_table
 
 
@@ -43,7 +44,10 @@ def read_aligned(path: File, graph: Graph, partial: bool = False, encoding: str 
             if table.vertices is None
             else by_name(graph, table.vertices, clusters, partial)
         )
-    return aligned._replace(notes=table.notes + aligned.notes)
+    if len(aligned.cluster_names) == 0:
+        raise table.source.error(None, "no vertex has a cluster")
+    odd = oddities(clusters.drop_nulls().unique(maintain_order=True), "clusters") if clusters.dtype == pl.String else []
+    return aligned._replace(notes=table.notes + odd + aligned.notes)
 
 
 def write_labels(result: Clustering, path: str | os.PathLike[str]) -> None:
@@ -65,13 +69,11 @@ def _clusters(table: KeyedTable) -> pl.Series:
     column = table.values[0]
     if column.dtype != pl.String:
         return column
-    if (broken := column.str.contains(r"^#(REF!|DIV/0!|VALUE!|NAME\?|NUM!)$")).any():
-        row = broken.arg_true()[0]
-        raise table.source.error(table.lines[row], f"{quoted(column[row])} is a spreadsheet's error, not a cluster")
     missing = column.str.to_lowercase().is_in(["na", "n/a", "#n/a", "nan", "null", "none", "<na>"])
     given = column.set(missing.fill_null(False), None)
+    refuse_spreadsheet_errors(table.source, given, table.lines)
     if (integers := integers_if_all(given.str.replace(r"\.0+$", ""))).dtype != pl.String:
         return integers
     if given.str.contains(r"^-?\d(\.\d+)?[eE][-+]?\d+$").all():
         return given.cast(pl.Float64, strict=False)
-    return unescaped(column)
+    return unescaped(column).str.normalize("NFC")

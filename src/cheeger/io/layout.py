@@ -35,7 +35,7 @@ def below_title(rows: list[Row]) -> list[Row]:
     if not above:
         return rows
     # pandas leaves its index without a title, and R leaves that field out.
-    if above[-1].filled == filled - 1 and (not above[-1].cells[0] or (filled > 2 and _is_words(above[-1]))):
+    if above[-1].filled == filled - 1 and (not above[-1].cells[0] or _is_r_header(above[-1], table)):
         return rows[start - 1 :]
     known = {cell for row in table for cell in row.cells[:2]}
     if any(is_number(row.cells[0]) or (row.cells[0] and row.cells[0] in known) for row in above):
@@ -43,6 +43,10 @@ def below_title(rows: list[Row]) -> list[Row]:
     apart = table[0].line > above[-1].line + 1 or (_is_words(table[0]) and not _is_words(table[-1]))
     prose = all(row.filled > filled or " " in row.cells[0] for row in above) and len(above[-1].cells) != filled
     return table if apart or prose else rows
+
+
+def _is_r_header(row: Row, table: list[Row]) -> bool:
+    return _is_words(row) and (row.filled > 1 or row.cells == ["x"]) and table[0].line == row.line + 1
 
 
 def _is_words(row: Row) -> bool:
