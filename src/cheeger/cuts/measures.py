@@ -7,6 +7,7 @@ import numpy as np
 from cheeger.graph.core import Graph, as_graph
 from cheeger.graph.csr import LABEL, Csr
 from cheeger.runtime.jit import kernel
+from cheeger.runtime.threads import pieces, run_pieces
 
 
 def conductance(g: Any, members: Any) -> float:
@@ -50,18 +51,34 @@ def mask_conductance(csr: Csr, mask: np.ndarray) -> float:
 
 def part_totals(csr: Csr, labels: np.ndarray, count: int) -> tuple[np.ndarray, np.ndarray]:
     """Return the weight that leaves each part and its mass. Both are sums of positive terms, so nothing cancels."""
+    labels = labels.astype(LABEL, copy=False)
     cuts, volumes = np.zeros(count), np.zeros(count)
-    _add_up_parts(csr, labels.astype(LABEL, copy=False), cuts, volumes)
+    _add_up_parts(labels, leaving_weights(csr, labels), csr.mass, cuts, volumes)
     return cuts, volumes
 
 
+def leaving_weights(csr: Csr, labels: np.ndarray) -> np.ndarray:
+    """Return the weight of each vertex's edges to other labels."""
+    leaving = np.empty(csr.n)
+    run_pieces(pieces(csr.indptr), _leaving_weights, csr, labels, leaving)
+    return leaving
+
+
 @kernel
-def _add_up_parts(csr: Csr, labels: np.ndarray, cuts: np.ndarray, volumes: np.ndarray) -> None:
-    indptr, indices, weights, mass = csr
+def _leaving_weights(start: int, stop: int, csr: Csr, labels: np.ndarray, leaving: np.ndarray) -> None:
+    indptr, indices, weights, _ = csr
+    for u in range(np.uint32(start), np.uint32(stop)):
+        total, part = 0.0, labels[u]
+        for arc in range(indptr[u], indptr[u + 1]):
+            total += weights[arc] * (labels[indices[arc]] != part)
+        leaving[u] = total
+
+
+@kernel
+def _add_up_parts(
+    labels: np.ndarray, leaving: np.ndarray, mass: np.ndarray, cuts: np.ndarray, volumes: np.ndarray
+) -> None:
     for u in range(len(mass)):
-        part, leaving = labels[u], 0.0
-        if part >= 0:
-            for arc in range(indptr[u], indptr[u + 1]):
-                leaving += weights[arc] * (labels[indices[arc]] != part)
-            cuts[part] += leaving
-            volumes[part] += mass[u]
+        if labels[u] >= 0:
+            cuts[labels[u]] += leaving[u]
+            volumes[labels[u]] += mass[u]

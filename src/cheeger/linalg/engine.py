@@ -22,7 +22,7 @@ from cheeger.runtime.limits import require_memory
 DENSE_SIZE = 200  # Up to here LAPACK and Cholesky beat iteration.
 DEFAULT_TOL = 1e-5
 ROUGH_TOL = 1e-2  # Enough to aim a certificate or to sweep.
-_WELL_CONNECTED = 0.03  # A normalised λ2 above this needs no hierarchy.
+WELL_CONNECTED = 0.03  # A normalised λ2 above this needs no hierarchy.
 _ATTEMPTS = 8
 
 
@@ -87,7 +87,7 @@ class Engine(System):
     def _refute(
         self, target: float, below: np.ndarray, failure: float, rng: np.random.Generator, value: float
     ) -> np.ndarray | None:
-        if self.shallow and value > _WELL_CONNECTED * self._stiffness:
+        if self.shallow and value > WELL_CONNECTED * self._stiffness:
             return refute(self.csr, self.jacobi(), target, below, failure, rng)
         levels = self.levels
         witness = refute(levels.csr, levels.cycle(), target, levels.inward(below), failure, rng)
@@ -121,7 +121,7 @@ class Engine(System):
 
     def _without_hierarchy(self, count: int, tol: float, rng: np.random.Generator) -> Eigenpairs | None:
         """Return None as soon as the graph shows a small eigenvalue."""
-        csr, floor = self.csr, _WELL_CONNECTED * self._stiffness
+        csr, floor = self.csr, WELL_CONNECTED * self._stiffness
         start = rng.standard_normal(csr.n) / np.sqrt(csr.mass)
         far = self.components.order[-1]  # If there is a dangling part, it is likely here: let it show early.
         start[far] += np.sqrt(csr.n / csr.mass[far])

@@ -1,0 +1,203 @@
+"""Local search by single-vertex moves, which may go uphill for a while (Fiduccia and Mattheyses; Sanders and Schulz)."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from cheeger.cuts.heap import Heap, empty_heap, pop, set_key
+from cheeger.cuts.measures import leaving_weights
+from cheeger.cuts.objective import Objective, part_cost
+from cheeger.graph.csr import INDEX, LABEL, Csr
+from cheeger.runtime.jit import inlined, kernel, subroutine
+from cheeger.runtime.threads import checkpoint
+
+_ARCS_PER_CALL = 10_000_000
+_GREEDY_ROUNDS = 8
+_CLIMBING_ROUNDS = 6
+_PATIENCE = 40  # Moves that a search makes beyond its best state before it goes back there.
+_PROMISING = 0.5  # A search starts uphill only where another part pulls at least this hard, relative to a vertex's own.
+_ROUND, _NEXT_SEED, _SEEDS, _COMING_SEEDS, _WORK = range(5)
+
+
+class _Parts(NamedTuple):
+    labels: np.ndarray
+    cuts: np.ndarray
+    masses: np.ndarray
+    costs: np.ndarray
+    sizes: np.ndarray
+    pulls: np.ndarray  # Zero between uses.
+    touched: np.ndarray
+
+
+class _Search(NamedTuple):
+    heap: Heap
+    moves: np.ndarray  # (vertex, the part that it left), for undoing.
+    cuts_before: np.ndarray  # Of the two parts of each move.
+    moved_in: np.ndarray  # The last round in which each vertex moved.
+    seeds: np.ndarray  # One row for odd rounds and one for even.
+    seeded_in: np.ndarray
+    state: np.ndarray
+
+
+def refine(csr: Csr, labels: np.ndarray, count: int, objective: Objective, climb: float = 0) -> float:
+    """Improve `labels` in place, emptying no part, and return their cost.
+
+    After the moves that gain at once, about `climb` arcs are scanned in search of sequences that gain in the end.
+    """
+    n = csr.n
+    parts = _Parts(
+        labels, *np.zeros((3, count)), np.zeros(count, np.int64), np.zeros(count), np.empty(count + 1, LABEL)
+    )  # type: ignore[call-arg]
+    search = _Search(
+        empty_heap(n), np.empty((n, 2), INDEX), np.empty((n, 2)), np.empty(n, np.uint8), np.empty((2, n + 1), INDEX),
+        np.empty(n, np.uint8), np.empty(5, np.int64),
+    )  # fmt: skip
+    for patience, rounds, budget in [(0, _GREEDY_ROUNDS, np.inf), (_PATIENCE, _CLIMBING_ROUNDS, climb)][
+        : 1 + (climb > 0)
+    ]:
+        _start(csr, leaving_weights(csr, labels), objective, parts, search)
+        while not _advance(
+            csr, objective, parts, search, patience, rounds, int(min(budget, search.state[_WORK] + _ARCS_PER_CALL))
+        ):
+            checkpoint()
+            if search.state[_WORK] >= budget:
+                break
+    return float(parts.costs.sum())
+
+
+@kernel
+def _start(csr: Csr, leaving: np.ndarray, objective: Objective, parts: _Parts, search: _Search) -> None:
+    """Add up the parts, and seed the first round with their boundaries."""
+    labels, cuts, masses, costs, sizes, _, _ = parts
+    seeds = 0
+    for part in range(len(cuts)):
+        cuts[part] = masses[part] = sizes[part] = 0
+    for u in range(len(leaving)):
+        cuts[labels[u]] += leaving[u]
+        masses[labels[u]] += csr.mass[u]
+        sizes[labels[u]] += 1
+        search.seeds[1, seeds], search.moved_in[u], search.seeded_in[u] = u, 0, 0
+        seeds += leaving[u] > 0
+    for part in range(len(cuts)):
+        costs[part] = part_cost(objective, cuts[part], masses[part])
+    state = search.state
+    state[_ROUND], state[_NEXT_SEED], state[_SEEDS], state[_COMING_SEEDS], state[_WORK] = 1, 0, seeds, 0, 0
+
+
+@kernel
+def _advance(
+    csr: Csr, objective: Objective, parts: _Parts, search: _Search, patience: int, rounds: int, work_limit: int
+) -> bool:
+    """Search from each seed; the neighbours of what moved seed the next round. Return False at the work limit."""
+    seeds, state = search.seeds, search.state
+    while state[_ROUND] <= rounds and state[_SEEDS] > 0:
+        now = state[_ROUND]
+        while state[_NEXT_SEED] < state[_SEEDS]:
+            if state[_WORK] >= work_limit:
+                return False
+            seed = np.int64(seeds[now & 1, state[_NEXT_SEED]])
+            state[_NEXT_SEED] += 1
+            if search.moved_in[seed] == now:
+                continue
+            for move in range(_search_from(csr, objective, parts, search, seed, patience)):
+                u = search.moves[move, 0]
+                for arc in range(csr.indptr[u], csr.indptr[u + 1]):
+                    v = csr.indices[arc]
+                    if search.seeded_in[v] != now and parts.labels[v] != parts.labels[u]:
+                        search.seeded_in[v], seeds[~now & 1, state[_COMING_SEEDS]] = now, v
+                        state[_COMING_SEEDS] += 1
+        state[_ROUND], state[_NEXT_SEED], state[_SEEDS], state[_COMING_SEEDS] = now + 1, 0, state[_COMING_SEEDS], 0
+    return True
+
+
+@subroutine
+def _search_from(csr: Csr, objective: Objective, parts: _Parts, search: _Search, u: int, patience: int) -> int:
+    """Move u and then its most willing neighbours, keep the best prefix of those moves, and return its length."""
+    indptr, indices, weights, mass = csr
+    labels, cuts, masses, costs, _, _, _ = parts
+    heap, moves, cuts_before, moved_in, _, _, state = search
+    made = kept = 0
+    total = best_total = 0.0
+    while True:
+        least_pull = _PROMISING if made == 0 else 0.0
+        part, gain, pull, inside, degree = _best_move(csr, objective, parts, u, least_pull)
+        state[_WORK] += indptr[u + 1] - indptr[u]
+        if part < 0 or (patience == 0 and gain <= 0):
+            pass
+        elif heap.items[0] > 0 and gain < heap.keys[1] - 0.1 * abs(gain):
+            set_key(heap, u, gain)  # Its key was out of date.
+        else:
+            own, noise = np.int64(labels[u]), 1e-12 * (abs(costs[labels[u]]) + abs(costs[part]))
+            moves[made, 0], moves[made, 1], cuts_before[made, 0], cuts_before[made, 1] = u, own, cuts[own], cuts[part]
+            _move(objective, parts, u, mass[u], part, cuts[own] + 2 * inside - degree, cuts[part] + degree - 2 * pull)
+            moved_in[u], made, total = state[_ROUND], made + 1, total + gain
+            if total > best_total + noise:
+                best_total, kept = total, made
+            if made - kept >= patience:
+                break
+            # The worth of a unit of cut, so that a queued neighbour need not be scanned until it surfaces.
+            step = 1e-3 * degree
+            worth = part_cost(objective, cuts[own] + step, masses[own]) - costs[own]
+            worth = (worth + part_cost(objective, cuts[part] + step, masses[part]) - costs[part]) / step
+            for arc in range(indptr[u], indptr[u + 1]):
+                v = np.int64(indices[arc])
+                if labels[v] == part or moved_in[v] == state[_ROUND]:
+                    continue
+                if heap.places[v] > 0:
+                    set_key(heap, v, heap.keys[heap.places[v]] + 2 * worth * weights[arc])
+                elif indptr[v + 1] - indptr[v] <= 8 * (indptr[u + 1] - indptr[u]):  # A hub does not follow a leaf.
+                    other, key, _, _, _ = _best_move(csr, objective, parts, v, 0.0)
+                    state[_WORK] += indptr[v + 1] - indptr[v]
+                    if other >= 0:
+                        set_key(heap, v, key)
+        if heap.items[0] == 0:
+            break
+        u = pop(heap)
+    for place in range(1, heap.items[0] + 1):
+        heap.places[heap.items[place]] = 0
+    heap.items[0] = 0
+    for move in range(made - 1, kept - 1, -1):
+        u = np.int64(moves[move, 0])
+        _move(objective, parts, u, mass[u], np.int64(moves[move, 1]), cuts_before[move, 1], cuts_before[move, 0])
+    return kept
+
+
+@subroutine
+def _best_move(
+    csr: Csr, objective: Objective, parts: _Parts, u: int, least_pull: float
+) -> tuple[int, float, float, float, float]:
+    """Return (part, gain, weight to that part, weight to u's own part, degree). The part is -1 if there is no move."""
+    indptr, indices, weights, mass = csr
+    labels, cuts, masses, costs, sizes, pulls, touched = parts
+    own, found, degree, inside = labels[u], 0, 0.0, 0.0
+    for arc in range(indptr[u], indptr[u + 1]):
+        part, weight = labels[indices[arc]], weights[arc]
+        degree += weight
+        if part == own:
+            inside += weight
+        else:
+            touched[found] = part
+            found += pulls[part] == 0
+            pulls[part] += weight
+    best, best_gain, best_pull, relief = -1, -np.inf, 0.0, np.nan
+    remaining = masses[own] - mass[u]
+    movable = sizes[own] > 1 and remaining > 1e-9 * mass[u]
+    for i in range(found):
+        part = touched[i]
+        pull, pulls[part] = pulls[part], 0.0
+        if movable and (pull >= least_pull * inside or masses[part] < objective.least_mass):
+            if best < 0:
+                relief = costs[own] - part_cost(objective, cuts[own] + 2 * inside - degree, remaining)
+            gain = relief + (costs[part] - part_cost(objective, cuts[part] + degree - 2 * pull, masses[part] + mass[u]))
+            if gain > best_gain:
+                best, best_gain, best_pull = part, gain, pull
+    return best, best_gain, best_pull, inside, degree
+
+
+@inlined
+def _move(objective: Objective, parts: _Parts, u: int, mass: float, part: int, own_cut: float, part_cut: float) -> None:
+    labels, cuts, masses, costs, sizes, _, _ = parts
+    own, labels[u] = labels[u], part
+    cuts[own], masses[own], sizes[own] = own_cut, masses[own] - mass, sizes[own] - 1
+    cuts[part], masses[part], sizes[part] = part_cut, masses[part] + mass, sizes[part] + 1
+    costs[own], costs[part] = part_cost(objective, own_cut, masses[own]), part_cost(objective, part_cut, masses[part])

@@ -1,0 +1,108 @@
+"""The sparsest cut: Cheeger's sweep, and the search that improves on it."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from cheeger.cuts.bisect import bisector
+from cheeger.cuts.bracket import bracket
+from cheeger.cuts.batch import ENUMERATED_SIZE
+from cheeger.cuts.flow import mqi
+from cheeger.cuts.improve import conductance_floor
+from cheeger.cuts.measures import mask_conductance
+from cheeger.cuts.objective import worst_conductance
+from cheeger.cuts.refine import refine
+from cheeger.cuts.result import Cut
+from cheeger.cuts.sweep import sweep
+from cheeger.graph.blocks import single_block, subgraph
+from cheeger.graph.core import Graph, as_graph
+from cheeger.graph.csr import LABEL, Csr
+from cheeger.linalg.engine import WELL_CONNECTED, Engine, engine_of
+from cheeger.runtime.progress import announce
+from cheeger.runtime.threads import run_all, serial_blas
+
+
+@serial_blas()
+def sweep_cut(g: Any, vector: ArrayLike | None = None, *, certify: bool = True, seed: int = 0) -> Cut:
+    """Return the best cut between the low and high entries of `vector`, by default the Fiedler vector.
+
+    Its conductance is at most sqrt(2 R), for the vector's Rayleigh quotient R. `.lower_bound` holds for every cut.
+
+    >>> sweep_cut(np.eye(6, k=1) + np.eye(6, k=-1), [0, 1, 2, 3, 4, 5]).members
+    array([0, 1, 2])
+    """
+    graph = as_graph(g)
+    active, csr = without_isolated(graph)
+    if vector is not None:
+        vector = np.asarray(vector, float)
+        if vector.shape != (graph.n,) or not np.isfinite(vector).all():
+            raise ValueError(f"vector needs one finite number for each of {graph.n} vertices, got shape {vector.shape}")
+        side = sweep(csr, vector[active])[0]
+    elif _is_split(graph, csr):
+        side = bracket(single_block(csr), certify=False).side
+    else:
+        side = sweep(csr, _engine(graph, csr).eigenpairs(1, seed=seed).vectors[:, 0])[0]
+    return finished_cut(graph, active, side, certify, seed)
+
+
+@serial_blas()
+def sparsest_cut(g: Any, *, certify: bool = True, seed: int = 0) -> Cut:
+    """Return the lighter side of the lowest-conductance cut that can be found, which is never worse than `sweep_cut`'s.
+
+    Sweeps of several low eigenvectors and a multilevel search give candidates; vertex moves and maximum flow improve
+    them. `.lower_bound` is certified: no cut of the graph has lower conductance. Isolated vertices are ignored.
+
+    >>> sparsest_cut(np.eye(6, k=1) + np.eye(6, k=-1))
+    <Cut: 3 of 6 vertices, conductance 0.2, optimum at least 0.2>
+    """
+    graph = as_graph(g)
+    active, csr = without_isolated(graph)
+    if csr.n <= ENUMERATED_SIZE or _is_split(graph, csr):
+        exact = bracket(single_block(csr), certify=certify)
+        return Cut(graph, np.flatnonzero(active)[exact.side], float(exact.upper[0]), float(exact.lower[0]))
+    announce("Finding eigenvectors")
+    engine, rng = _engine(graph, csr), np.random.default_rng(seed)
+    found = engine.eigenpairs(1, seed=seed)
+    # On a well-connected graph further eigenvectors cost as much again each, and the search below does better.
+    others = engine.eigenpairs(3, 0.3, seed).vectors[:, 1:].T if found.values[0] < WELL_CONNECTED else []
+    announce("Improving the cut")
+    swept = run_all(lambda vector: sweep(csr, vector), [found.vectors[:, 0], *others])
+    side, best = min(swept, key=lambda pair: pair[1])
+    sides = [side]
+    if best > 1.1 * found.values[0]:  # Otherwise Cheeger's inequality leaves little to gain.
+        sides.append(bisector(csr, 0.0, best, rng).search(csr) == 1)
+    sides += run_all(lambda side: _polished(csr, side, best), sides)
+    return finished_cut(graph, active, min(sides, key=lambda side: mask_conductance(csr, side)), certify, seed)
+
+
+def _polished(csr: Csr, side: np.ndarray, near: float) -> np.ndarray:
+    labels = mqi(csr, side, budget=4 * csr.arcs + 20_000).astype(LABEL)
+    refine(csr, labels, 2, worst_conductance(csr, 5, near), csr.arcs + 1000)
+    return labels == 1
+
+
+def without_isolated(graph: Graph) -> tuple[np.ndarray, Csr]:
+    """Return the mask of the vertices with volume, and their subgraph."""
+    active = graph.csr.mass > 0
+    if np.count_nonzero(active) < 2:
+        raise ValueError("the graph has no cut: it needs at least two vertices that have an edge")
+    return active, graph.csr if active.all() else subgraph(graph.csr, active)
+
+
+def finished_cut(graph: Graph, active: np.ndarray, side: np.ndarray, certify: bool, seed: int) -> Cut:
+    """Return the lighter side of a cut of the `active` vertices, with the bound that holds for all cuts."""
+    mask = np.zeros(graph.n, bool)
+    mask[active] = side
+    if graph.csr.mass @ mask > graph.csr.mass @ ~mask:
+        mask = active & ~mask
+    floor = conductance_floor(graph, seed) if certify else (np.nan, 0.0)
+    return Cut(graph, np.flatnonzero(mask), mask_conductance(graph.csr, mask), *floor)
+
+
+def _is_split(graph: Graph, active: Csr) -> bool:
+    return graph.components.count > 1 + graph.n - active.n
+
+
+def _engine(graph: Graph, active: Csr) -> Engine:
+    return engine_of(graph) if active.n == graph.n else Engine(active)
