@@ -1,5 +1,7 @@
 """The command line: arguments in, tables out. Commands import what they need, so that `--help` is instant."""
 
+import gc
+import os
 import sys
 from collections.abc import Sequence
 
@@ -26,9 +28,20 @@ def commands() -> None:
     """Cluster graphs and prove how good each cluster is."""
 
 
-def main(arguments: Sequence[str] | None = None) -> None:
-    def run() -> int:
-        with commands.make_context("cheeger", list(sys.argv[1:] if arguments is None else arguments)) as context:
+def main() -> None:
+    # Starting up makes many objects and no garbage, and BLAS is only ever used with one thread.
+    gc.set_threshold(200_000)
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    status = run(sys.argv[1:])
+    gc.freeze()  # Spares a last collection over all of Numba's objects.
+    sys.exit(status)
+
+
+def run(arguments: Sequence[str]) -> int:
+    """Run one command and return its exit status."""
+
+    def invoke() -> int:
+        with commands.make_context("cheeger", list(arguments)) as context:
             return commands.invoke(context) or 0
 
-    sys.exit(exit_status(run))
+    return exit_status(invoke)

@@ -57,8 +57,9 @@ def read_edge_list(source: Source, options: Options, matrix_too: bool = False) -
         types.setdefault(picked.weight, pl.String if options.decimal == "," else pl.Float64)
     frame = delimited.read_columns(source, body[0].line, dialect, len(titles) or width, types)
     notes += picked.notes
-    ends = [str(picked.source), str(picked.target)]
-    if header and frame[ends[0]].dtype == pl.String and (usual_ends(titles) or picked.weight is not None):
+    first = frame[str(picked.source)]
+    unmistakable = header and (usual_ends(titles) or picked.weight is not None)
+    if unmistakable and first.dtype == pl.String and (first == titles[picked.source]).any():
         # Files that were joined end to end repeat their header.
         frame = frame.remove(pl.all_horizontal(pl.col(str(i)).cast(pl.String) == titles[i] for i in types))
     sources = delimited.required(source, frame, picked.source, "source vertex")

@@ -21,7 +21,7 @@ from cheeger.runtime.progress import announce
 File = str | os.PathLike[str] | IO[Any]
 
 _DECOMPRESSORS: dict[bytes, Any] = {b"\x1f\x8b": gzip.open, b"BZh[1-9]1AY": bz2.open, b"\xfd7zXZ\x00": lzma.open}
-_CHUNK = 32 << 20  # Bytes per step of work, so that Ctrl-C is heard and one odd line slows down only its chunk.
+_CHUNK = 8 << 20  # Bytes per step of work, so that Ctrl-C is heard and one odd line slows down only its chunk.
 
 
 class Options(NamedTuple):
@@ -94,7 +94,7 @@ class Source(NamedTuple):
         while start < len(self.data):
             announce(f"Reading {self.name}", start / len(self.data))
             stop = self.data.find(b"\n", start + _CHUNK) + 1 or len(self.data)
-            if stop < len(self.data) and self.data.count(b'"', start, stop) % 2:
+            if self.data.find(b'"', start, stop) >= 0 and self.data.count(b'"', start, stop) % 2:
                 stop = self.data.find(b"\n", max(self.data.find(b'"', stop), stop)) + 1 or len(self.data)
             yield self.data[start:stop]
             start = stop
