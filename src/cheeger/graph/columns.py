@@ -103,7 +103,7 @@ def edge_columns(
     first, second = (spare.pop(0) if end is None else end for end in ends)
     if weight is None and weights is None:
         doubtful = [i for i in spare if numeric[i] and not _NO_WEIGHT.fullmatch(plain(titles[i]))]
-        if len(doubtful) == 1 and known is None and source is None:
+        if len(doubtful) == 1 and source is None and (known is None or len(plain(titles[first])) == 1):
             weights = spare.pop(spare.index(doubtful[0]))
         elif doubtful:
             title = quoted(titles[doubtful[0]])

@@ -32,13 +32,17 @@ def looks_like_matrix(rows: list[Row]) -> bool:
         return False
     if any(len(row) != size for row in entries) or usual_ends(titles):
         return False
-    # Up to four columns may as well be edges with weights and times, unless they mirror each other.
-    return size > 4 or all(
-        entries[i][:i] == [row[i] for row in entries[:i]]
-        and is_number(entries[i][i])
-        and not entries[i][i].strip("0.,e+")
-        for i in range(size)
-    )
+    return size > 4 or _is_small_matrix(entries)
+
+
+def _is_small_matrix(entries: list[list[str]]) -> bool:
+    """Up to four columns may as well be edges with weights and times."""
+    if not all(is_number(cell) for row in entries for cell in row):
+        return False
+    values = np.array([[float(cell.replace(",", ".")) for cell in row] for row in entries])
+    ends = values[:, :2]
+    no_edge_list = len(values) == 4 or not values.diagonal().any() or bool((ends != np.floor(ends)).any())
+    return (np.array_equal(values, values.T) and no_edge_list) or (len(values) > 2 and np.isin(values, (0, 1)).all())
 
 
 def _layout(rows: list[Row]) -> tuple[list[str], list[Row], bool, int]:

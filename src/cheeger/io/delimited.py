@@ -21,6 +21,8 @@ from cheeger.runtime.jit import kernel
 BLANKS = " "  # As a separator: any run of spaces and tabs.
 SAMPLE = 200  # The rows from which a layout is worked out.
 
+_GLANCE = 2000  # The characters of a line from which the separator is worked out.
+_MAX_COLUMNS = 100_000
 _SEPARATORS = "\t;,|"  # A later one is often part of a name or a number in a file that uses an earlier one.
 _NUMBER = re.compile(r"[-+]?((\d+([.,]\d*)?|[.,]\d+)(e[-+]?\d+)?|nan|inf(inity)?)", re.IGNORECASE | re.ASCII)
 _REMARK = re.compile(r"[ \t]*(([#%]+|//)( |$)|```|%%)")
@@ -49,7 +51,9 @@ def is_number(text: str) -> bool:
 
 def sample(source: Source, separator: str | None) -> tuple[Dialect, list[Row]]:
     """Work out the separator and what a comment looks like, and return the first rows."""
-    lines = list(islice((text for _, _, text in source.lines() if text.strip() and not _REMARK.match(text)), SAMPLE))
+    lines = list(
+        islice((text[:_GLANCE] for _, _, text in source.lines() if text.strip() and not _REMARK.match(text)), SAMPLE)
+    )
     if told := lines and _SEPARATOR_LINE.fullmatch(lines[0]):
         separator = separator or told[1]
     unmarked = [text for text in lines if not _MARKED.match(text)]
@@ -67,12 +71,14 @@ def sample(source: Source, separator: str | None) -> tuple[Dialect, list[Row]]:
         alone = r"[^ \t\n]*$" if separator == BLANKS else rf"[^\x{ord(separator):02x}\n]*$"
         dialect = Dialect(separator, re.compile(f"{_REMARK.pattern}|{_MARKED.pattern}{alone}"))
     found = list(islice(rows(source, source.data, 1, dialect), SAMPLE + 1))
+    if wide := next((row for row in found if len(row.cells) > _MAX_COLUMNS), None):
+        raise source.error(wide.line, f"the row has {len(wide.cells):,} fields; the limit is {_MAX_COLUMNS:,}")
     return dialect, found[1:] if told else found[:SAMPLE]
 
 
 def split(text: str, separator: str) -> list[str]:
     """Return the fields of one line, read leniently."""
-    if '"' not in text or len(text) > csv.field_size_limit():
+    if '"' not in text:
         return text.split() if separator == BLANKS else [cell.strip() for cell in text.split(separator)]
     text = text.replace("\t", " ").strip() if separator == BLANKS else text
     return [cell.strip() for cell in next(csv.reader([text], delimiter=separator, skipinitialspace=True))]
@@ -123,9 +129,8 @@ def rows(source: Source, chunk: bytes, first_line: int, dialect: Dialect) -> Ite
                 yield Row(start, cells)
             start = 0
     except csv.Error as error:
-        raise source.error(
-            start, f'a quotation mark is out of place ({error}); inside quotes, write it as ""'
-        ) from None
+        advice = 'look for a quotation mark that is out of place, and inside quotes write it as ""'
+        raise source.error(start, f"cannot split the row ({error}); {advice}") from None
 
 
 def read_columns(source: Source, line: int, dialect: Dialect, width: int, types: Mapping[int, Any]) -> pl.DataFrame:

@@ -24,6 +24,9 @@ _TITLE_WORDS = re.compile(r"node|vertex|name|user|person|friend|gene|protein|aut
 
 
 def read_edge_list(source: Source, options: Options, matrix_too: bool = False) -> Edges:
+    if tuples := re.match(rb"\([^()\n\"]*,[^()\n\"]*\)([ ,;\t])\(", source.data):  # NetworkX leaves these names bare.
+        source = Source(source.name, re.sub(rb"(?<![\w'])\([^()\n\"]*\)", rb'"\g<0>"', source.data))
+        options = options._replace(separator=tuples[1].decode(), header=False)
     if _NETWORKX_ATTRIBUTES.match(source.data):
         source, options = _without_attributes(source, options)
     if (konect := _KONECT.match(source.data)) and options.weight is None:
@@ -54,6 +57,8 @@ def read_edge_list(source: Source, options: Options, matrix_too: bool = False) -
         end: pl.Int64 if all(map(is_integer_text, cells_at(body, end))) else pl.String for end in picked[:2]
     }
     if picked.weight is not None:
+        if dialect.separator == ";" and options.decimal is None:
+            _require_plain_points(source, body, picked.weight)
         types.setdefault(picked.weight, pl.String if options.decimal == "," else pl.Float64)
     frame = delimited.read_columns(source, body[0].line, dialect, len(titles) or width, types)
     notes += picked.notes
@@ -133,6 +138,15 @@ def _is_header(first: Row, rest: list[Row]) -> bool:
     )
 
 
+def _require_plain_points(source: Source, body: list[Row], position: int) -> None:
+    """Where semicolons separate fields, a point often groups thousands."""
+    if all(re.fullmatch(r"\d{1,3}|[1-9]\d{0,2}(\.\d{3})+", cell) for cell in cells_at(body, position)):
+        for row in body:
+            if (cell := "".join(cells_at([row], position))).count(".") == 1:
+                readings = f"{quoted(cell)} could be {float(cell):g} or {cell.replace('.', '')}"
+                raise source.error(row.line, f"{readings}; pass decimal='.' or decimal=','")
+
+
 def _is_no_edge(row: Row, rest: list[Row], picked: EdgeColumns) -> bool:
     """Spot a row of units below the header."""
     ends = [cell for end in picked[:2] for cell in cells_at([row], end)]
@@ -143,7 +157,7 @@ def _is_no_edge(row: Row, rest: list[Row], picked: EdgeColumns) -> bool:
 def _titles_in_comment(source: Source, dialect: Dialect, first_line: int, width: int) -> list[str]:
     """SNAP and NumPy's `savetxt` put the titles in a comment."""
     for _, _, text in reversed(list(islice(source.lines(), first_line - 1))):
-        cells = delimited.split(text.lstrip("#% \t"), BLANKS if dialect.separator == "\t" else dialect.separator)
+        cells = delimited.split(text.lstrip("#% \t")[:2000], BLANKS if dialect.separator == "\t" else dialect.separator)
         if len(cells) == width and not any(map(is_number, cells)) and (usual_ends(cells) or twin_ends(cells)):
             return cells
     return []

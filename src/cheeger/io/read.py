@@ -45,7 +45,22 @@ _SIGNATURES = {
     "dimacs": rb"(\s*c\b.*)*+\s*p +[a-z]+ +\d+ +\d+\s",
     "gml": rb"(\s*(#|Creator |Version ).*)*+\s*graph\s*\[",
 }
-_UNREAD = (".json", ".jsonl", ".dot", ".gv", ".gdf", ".h5ad", ".pkl", ".pickle", ".mat", ".rds", ".zip", ".tar", ".tgz")
+_UNREAD = (
+    ".json",
+    ".jsonl",
+    ".dot",
+    ".gv",
+    ".gdf",
+    ".lgl",
+    ".h5ad",
+    ".pkl",
+    ".pickle",
+    ".mat",
+    ".rds",
+    ".zip",
+    ".tar",
+    ".tgz",
+)
 
 
 def read_graph(
@@ -97,6 +112,8 @@ def _format_of(file: Source) -> str:
     start = file.data[:65536].removeprefix(b"\xef\xbb\xbf").replace(b"\r", b"\n")
     if found := next((name for name, signature in _SIGNATURES.items() if re.match(signature, start)), None):
         return found
-    if file.suffix in _UNREAD or start.startswith(b"PK\x03\x04"):
+    if start.startswith(b"version https://git-lfs"):
+        raise ValueError("this is a Git LFS pointer, not the data; run git lfs pull")
+    if file.suffix in _UNREAD or re.match(rb'PK\x03\x04|\s*\[?\s*\{\s*"', start):
         raise ValueError("cheeger does not read this kind of file; unpack it, or save the edges as CSV or GraphML")
     return _SUFFIXES.get(file.suffix, "table")
