@@ -42,7 +42,7 @@ def _is_small_matrix(entries: list[list[str]]) -> bool:
     values = np.array([[float(cell.replace(",", ".")) for cell in row] for row in entries])
     ends = values[:, :2]
     no_edge_list = len(values) == 4 or not values.diagonal().any() or bool((ends != np.floor(ends)).any())
-    return (np.array_equal(values, values.T) and no_edge_list) or (len(values) > 2 and np.isin(values, (0, 1)).all())
+    return (np.array_equal(values, values.T) and no_edge_list) or (len(values) > 2 and set(values.flat) <= {0, 1})
 
 
 def _layout(rows: list[Row]) -> tuple[list[str], list[Row], bool, int]:

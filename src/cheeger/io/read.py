@@ -114,6 +114,6 @@ def _format_of(file: Source) -> str:
         return found
     if start.startswith(b"version https://git-lfs"):
         raise ValueError("this is a Git LFS pointer, not the data; run git lfs pull")
-    if file.suffix in _UNREAD or re.match(rb'PK\x03\x04|\s*\[?\s*\{\s*"', start):
+    if file.suffix in _UNREAD or re.match(rb'PK\x03\x04|\s*+\[?\s*+\{\s*"', start):
         raise ValueError("cheeger does not read this kind of file; unpack it, or save the edges as CSV or GraphML")
     return _SUFFIXES.get(file.suffix, "table")
