@@ -9,7 +9,7 @@ from collections.abc import Callable
 import numpy as np
 import scipy.sparse as sp
 
-_LEAST_PROGRESS = 0.02  # With fewer vertices gone per round the rest is dense, and its diagonal will do.
+_LEAST_PROGRESS = 0.005  # With fewer vertices gone per round the rest is dense, and its diagonal will do.
 
 
 def preconditioner(
