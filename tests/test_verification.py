@@ -9,7 +9,7 @@ import scipy.sparse as sp
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from cheeger import audit, verify
+from cheeger import audit, partition, verify
 from cheeger.io.saved import checksum, to_document
 
 
@@ -149,3 +149,11 @@ def test_the_floor_is_at_most_half_the_kth_eigenvalue(matrix, k):
     assert verify(matrix, dataclasses.replace(result, details={"outside_floor": 0.99 * half}))
     found = verify(matrix, dataclasses.replace(result, details={"outside_floor": 1.01 * half}))
     assert "floor" in found.problems[0]
+
+
+@pytest.mark.parametrize("k", [2, 5])
+def test_the_floor_of_partition_verifies_beside_strays(k):
+    matrix = sp.block_diag([graphs.planted([150] * 4, 8, 0.5)[0], graphs.clique(2), [[0]]], format="csr")
+    result = partition(matrix, k + 1, regularization=0)
+    assert result.details["outside_floor"] > 0
+    assert verify(matrix, result)
