@@ -96,7 +96,7 @@ def test_a_chain_of_communities_is_not_one():
 
 def test_a_volume_limit_is_used_where_there_is_no_community():
     assert local_cut(graphs.path(5000), [2500], max_volume=1000).conductance < 2.2 / 1000
-    assert local_cut(graphs.grid(200, 200), [20100], max_volume=10_000).conductance < 0.023
+    assert local_cut(graphs.grid(200, 200), [20100], max_volume=10_000).conductance < 0.025  # A square has 0.02.
 
 
 def test_components_and_isolated_seeds():

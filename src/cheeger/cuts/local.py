@@ -93,24 +93,26 @@ def _checked_limit(graph: Graph, sources: np.ndarray, max_volume: Any) -> float:
 
 
 def _explore(graph: Graph, sources: np.ndarray, limit: float, rng: np.random.Generator) -> _Candidate:
-    total, bounded = graph.volume / graph.unit, limit < math.inf
+    total, scale = graph.volume / graph.unit, 2 * float(graph.csr.mass[sources].sum())
     diffusion, judge = Diffusion(graph.csr, graph.loops, total, sources), _Judge(len(sources), limit, rng)
-    scale, growth, explored = 2 * float(graph.csr.mass[sources].sum()), 2.0, 0.0
     while True:
-        scale = min(scale * growth, total) if scale < total else scale * growth
-        diffusion.spread(scale)
+        # Once teleporting has absorbed most of the probability, finer pushes would barely widen the region.
+        flooding, arcs = limit < math.inf and diffusion.unspread < 0.1, diffusion.arcs
+        if flooding:
+            diffusion.flood(2 * arcs)
+        else:
+            scale = min(2 * scale, total) if scale < total else 2 * scale
+            diffusion.spread(scale)
         region = diffusion.region()
-        best, previous, explored = judge.consider(region), explored, float(region.csr.mass[:-1].sum())
+        best, explored = judge.consider(region), float(region.csr.mass[:-1].sum())
         closed = region.csr.indptr[-1] == region.csr.indptr[-2]  # No edge leaves the region.
-        if closed or scale > 1e250 or (scale >= total and explored > 0.75 * total):
+        if closed or (flooding and diffusion.arcs == arcs) or (scale >= total and explored > 0.75 * total):
             return best
-        # Where teleporting has absorbed most of the probability, the region grows only as the log of the scale.
-        growth = min(growth**2, 1e9) if explored < 1.2 * previous else 2.0
-        if bounded:
-            done = explored > _LOOK_AHEAD * limit or diffusion.work > 2e8 + 300 * diffusion.arcs
+        if limit < math.inf:
+            done = explored > _LOOK_AHEAD * limit and diffusion.arcs > _FEWEST_ARCS / 4
         else:
             clear = best.leakage < _NO_COMMUNITY and explored > _LOOK_AHEAD * judge.sparsest_mass
-            done = diffusion.arcs > (_FEWEST_ARCS if clear else _MOST_ARCS) or diffusion.unspread < 1e-3
+            done = diffusion.arcs > (_FEWEST_ARCS if clear else _MOST_ARCS) or diffusion.unspread < 0.01
         if done:
             return best
 
@@ -137,7 +139,10 @@ class _Judge:
         leakages = cuts[sizes] / masses[sizes] + cuts[sizes] / others[sizes]
         # A prefix that is nearly everything must not crowd out the best of the others.
         ordinary = max(1, np.searchsorted(masses[sizes], 0.75 * (masses[0] + others[0])))
-        for size in sorted({sizes[leakages[:ordinary].argmin()], sizes[leakages.argmin()]}):
+        chosen = {sizes[leakages[:ordinary].argmin()], sizes[leakages.argmin()]}
+        if masses[-1] > self._limit:  # Flow may find a sparser subset in a prefix that fills the limit or overflows it.
+            chosen |= {sizes[-1], np.searchsorted(masses[:-1], 2 * self._limit)}
+        for size in sorted(chosen):
             mask = np.zeros(csr.n, bool)
             mask[order[: size + 1]] = True
             if self._is_new(mask, b"swept"):
@@ -167,6 +172,8 @@ class _Judge:
         if not self._is_new(mask, b"tidied"):
             return
         (_, cut), (other, mass) = (totals.tolist() for totals in part_totals(region.csr, mask, 2))
+        if self._best is not None and (mass > self._limit or other == 0):
+            return
         leakage, best = cut / mass + cut / other, self._best
         if best is not None and self._exponent and self._seeds_inside(region.csr, mask) < (1 - cut / mass) / 2:
             return  # A neighbouring community, with the seeds stuck on.

@@ -11,7 +11,7 @@ from cheeger.runtime.threads import checkpoint
 TELEPORT = 0.03
 _RETAINED = 0.5  # The share of the threshold that a push leaves behind, which keeps the region compact.
 _ARCS_PER_CALL = 20_000_000
-_SEEN, _OPENED, _ARCS, _HEAD, _WAITING, _NEEDED, _WORK = range(7)  # The entries of `counts`
+_SEEN, _OPENED, _ARCS, _HEAD, _WAITING, _NEEDED = range(6)  # The entries of `counts`
 
 
 class _State(NamedTuple):
@@ -36,7 +36,7 @@ class _State(NamedTuple):
 
 
 class Region(NamedTuple):
-    """The vertices that have been pushed, seeds first, and one last vertex that stands for the rest of the graph."""
+    """The vertices that have been opened, seeds first, and one last vertex that stands for the rest of the graph."""
 
     csr: Csr
     vertices: np.ndarray  # Positions in the whole graph.
@@ -57,13 +57,8 @@ class Diffusion:
 
     @property
     def arcs(self) -> int:
-        """The number of arcs of the vertices pushed so far."""
+        """The number of arcs of the vertices opened so far."""
         return int(self._state.counts[_ARCS])
-
-    @property
-    def work(self) -> int:
-        """The number of arcs scanned so far."""
-        return int(self._state.counts[_WORK])
 
     @property
     def unspread(self) -> float:
@@ -78,6 +73,11 @@ class Diffusion:
             resume = not self._state.counts[_NEEDED]
             if not resume:
                 self._enlarge()
+
+    def flood(self, arcs: int) -> None:
+        """Open more vertices breadth first, up to `arcs` in all. They rank after those that PageRank has reached."""
+        while _flood(self._csr, self._state, arcs):
+            self._enlarge()
 
     def region(self) -> Region:
         state = self._state
@@ -110,7 +110,7 @@ class Diffusion:
 def _empty_state(room: int) -> _State:
     room = 1 << (room - 1).bit_length()
     return _State(
-        np.zeros(7, np.int64), np.full(2 * room, -1, LABEL), np.empty(room, INDEX), np.empty(room), np.empty(room),
+        np.zeros(6, np.int64), np.full(2 * room, -1, LABEL), np.empty(room, INDEX), np.empty(room), np.empty(room),
         np.empty(room, LABEL), np.zeros(room, bool), np.empty(room, INDEX), np.empty(room, INDEX), np.empty(room),
         np.zeros(room + 1, INDEX), np.empty(room, INDEX), np.empty(room),
     )  # fmt: skip
@@ -131,34 +131,56 @@ def _index(state: _State) -> None:
         state.table[_slot(state.table, state.vertices, state.vertices[u])] = u
 
 
+@subroutine
+def _open(csr: Csr, state: _State, u: np.int64) -> bool:
+    """Copy u's arcs as a new row, or note in `counts[_NEEDED]` the room that this takes and return False."""
+    counts, table, vertices, mass, residual, rows, _, queue, owners, scores, indptr, heads, weights = state
+    seen, row, filled = counts[_SEEN], counts[_OPENED], counts[_ARCS]
+    first, last = csr.indptr[vertices[u]], csr.indptr[vertices[u] + 1]
+    if max(seen, filled) + last - first >= len(queue):
+        counts[_NEEDED] = max(seen, filled) + last - first + 1
+        return False
+    for arc in range(first, last):
+        v = csr.indices[arc]
+        slot = _slot(table, vertices, v)
+        if table[slot] < 0:
+            table[slot], vertices[seen], mass[seen], residual[seen], rows[seen] = seen, v, csr.mass[v], 0.0, -1
+            seen += 1
+        heads[filled], weights[filled] = table[slot], csr.weights[arc]
+        filled += 1
+    rows[u], owners[row], scores[row], indptr[row + 1] = row, u, 0.0, filled
+    counts[_SEEN], counts[_OPENED], counts[_ARCS] = seen, row + 1, filled
+    return True
+
+
+@kernel
+def _flood(csr: Csr, state: _State, arcs: int) -> bool:
+    """Return whether the arrays must grow first."""
+    u, counts = 0, state.counts
+    while u < counts[_SEEN]:
+        vertex = state.vertices[u]
+        if state.rows[u] < 0 and counts[_ARCS] + csr.indptr[vertex + 1] - csr.indptr[vertex] <= arcs:
+            if not _open(csr, state, np.int64(u)):
+                return True
+            state.scores[state.rows[u]] = -state.rows[u]
+        u += 1
+    return False
+
+
 @kernel
 def _push(csr: Csr, loops: np.ndarray, state: _State, threshold: float, resume: bool) -> bool:
-    """Return whether work is left: because time is up, or because the arrays must grow to `counts[_NEEDED]`."""
-    counts, table, vertices, mass, residual, rows, queued, queue, owners, scores, indptr, heads, weights = state
-    seen, head, waiting, wrap, scanned = counts[_SEEN], counts[_HEAD], counts[_WAITING], len(queue) - 1, 0
+    """Return whether work is left: because time is up, or because the arrays must grow."""
+    counts, _, vertices, mass, residual, rows, queued, queue, _, scores, indptr, heads, weights = state
+    head, waiting, wrap, scanned = counts[_HEAD], counts[_WAITING], len(queue) - 1, 0
     if not resume:
         head = waiting = 0
-        for u in range(seen):
+        for u in range(counts[_SEEN]):
             queue[waiting], queued[u] = u, residual[u] > threshold * mass[u]
             waiting += queued[u]
     while waiting and scanned < _ARCS_PER_CALL:
         u = queue[head]
-        if rows[u] < 0:
-            first, last, filled = csr.indptr[vertices[u]], csr.indptr[vertices[u] + 1], counts[_ARCS]
-            if max(seen, filled) + last - first > wrap:
-                counts[_NEEDED] = max(seen, filled) + last - first + 1
-                break
-            for arc in range(first, last):
-                slot = _slot(table, vertices, csr.indices[arc])
-                if table[slot] < 0:
-                    table[slot], vertices[seen], mass[seen] = seen, csr.indices[arc], csr.mass[csr.indices[arc]]
-                    residual[seen], rows[seen] = 0.0, -1
-                    seen += 1
-                heads[filled], weights[filled] = table[slot], csr.weights[arc]
-                filled += 1
-            row = counts[_OPENED]
-            rows[u], owners[row], scores[row], indptr[row + 1] = row, u, 0.0, filled
-            counts[_OPENED], counts[_ARCS] = row + 1, filled
+        if rows[u] < 0 and not _open(csr, state, np.int64(u)):
+            break
         head, waiting, queued[u], row = (head + 1) & wrap, waiting - 1, False, rows[u]
         # What a loop would hand back is pushed on at once.
         step = (residual[u] - _RETAINED * threshold * mass[u]) / (mass[u] - (1 - TELEPORT) * loops[vertices[u]])
@@ -172,8 +194,7 @@ def _push(csr: Csr, loops: np.ndarray, state: _State, threshold: float, resume: 
             queued[v] |= due
             waiting += due
             scanned += 1
-    counts[_SEEN], counts[_HEAD], counts[_WAITING] = seen, head, waiting
-    counts[_WORK] += scanned
+    counts[_HEAD], counts[_WAITING] = head, waiting
     return waiting > 0
 
 
