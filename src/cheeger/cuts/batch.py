@@ -26,27 +26,27 @@ def enumerate_cuts(blocks: Blocks, which: np.ndarray, lower: np.ndarray, upper: 
 
 
 def small_gaps(
-    blocks: Blocks, which: np.ndarray, certify_from: float, goal: float, seed: int, values: np.ndarray,
+    blocks: Blocks, which: np.ndarray, certify: bool, goal: float, seed: int, values: np.ndarray,
     proved: np.ndarray, vector: np.ndarray,
 ) -> None:  # fmt: skip
     """For the connected blocks `which`, fill in λ2's estimate and vector, and a proved bound or else 0."""
     n = int((blocks.offsets[which + 1] - blocks.offsets[which]).max())
     scratch = np.empty(n * (n + 1)), np.empty((LANCZOS_STEPS, n)), np.empty((4, LANCZOS_STEPS))
     start = np.random.default_rng(seed).standard_normal(n)
-    _small_gaps(blocks.csr, blocks.offsets, which, certify_from, goal, start, *scratch, values, proved, vector)
+    _small_gaps(blocks.csr, blocks.offsets, which, certify, goal, start, *scratch, values, proved, vector)
 
 
 @kernel
 def _small_gaps(
-    csr: Csr, offsets: np.ndarray, which: np.ndarray, certify_from: float, goal: float, start: np.ndarray,
+    csr: Csr, offsets: np.ndarray, which: np.ndarray, certify: bool, goal: float, start: np.ndarray,
     storage: np.ndarray, basis: np.ndarray, recurrence: np.ndarray, values: np.ndarray, proved: np.ndarray,
     vector: np.ndarray,
 ) -> None:  # fmt: skip
     for block in which:
         graph = block_view(csr, offsets[block], offsets[block + 1])
         value = small_fiedler(graph, start, storage, basis, recurrence, vector[offsets[block] : offsets[block + 1]])
-        values[block], proved[block] = value, 0.0
-        if value >= certify_from:
+        values[block] = value
+        if certify:
             target = goal if 0.99 * value < goal < value else 0.99 * value
             proved[block] = cholesky_bound(graph, basis[:0], target, storage)
             if proved[block] == 0:

@@ -3,23 +3,20 @@
 A block's cut depends only on its own arrays and the seed, so blocks can be shared out in any way.
 """
 
-import itertools
 from concurrent.futures import Executor
 from typing import NamedTuple
 
 import numpy as np
 
-from cheeger.cuts.batch import BATCHED_SIZE, ENUMERATED_SIZE, batch_cost, enumerate_cuts, small_gaps
+from cheeger.cuts.batch import BATCHED_SIZE, ENUMERATED_SIZE, enumerate_cuts, small_gaps
+from cheeger.cuts.schedule import for_each_batch, for_each_block, remotely
 from cheeger.cuts.sweep import sweep, sweep_blocks
 from cheeger.graph.blocks import Blocks, block_components, select_blocks
 from cheeger.graph.csr import Csr
 from cheeger.linalg.engine import ROUGH_TOL, Engine
-from cheeger.runtime.progress import announce
-from cheeger.runtime.threads import run_all, serial_blas, thread_count
+from cheeger.runtime.threads import serial_blas
 
 FAILURE_PROBABILITY = 1e-9
-_BATCH_NANOSECONDS = 5e6
-_REMOTE_ARCS = 500_000  # Enough work to be worth sending to an executor.
 
 
 class Brackets(NamedTuple):
@@ -30,73 +27,63 @@ class Brackets(NamedTuple):
     failure_probability: float  # For all lower bounds together.
 
 
-@serial_blas()
+class _Settings(NamedTuple):
+    certify: bool
+    seed: int
+    risk: float = 0.0  # Per block.
+    goal: float = 0.0  # The bound on λ2 that would decide a threshold.
+
+
 def bracket(
     blocks: Blocks, *, certify: bool = True, failure: float = FAILURE_PROBABILITY, seed: int = 0,
     threshold: float | None = None, executor: Executor | None = None,
 ) -> Brackets:  # fmt: skip
     """Bound every block's conductance. A lower bound that can reach `threshold` with more effort does."""
-    sizes = blocks.sizes
-    risk = failure / max(1, np.count_nonzero(sizes > ENUMERATED_SIZE))
-    settings = _Settings(certify, risk, seed, 0.0 if threshold is None else 2 * threshold * (1 + 1e-6))
+    risk = failure / max(1, int(np.count_nonzero(blocks.sizes > ENUMERATED_SIZE)))
+    settings = _Settings(certify, seed, risk, 2 * (threshold or 0.0) * (1 + 1e-6))
     if executor is None:
-        lower, upper, side, exact = _bracket_here(blocks, settings)
+        found = _bracket(blocks, settings)
     else:
-        lower, upper, side, exact = _bracket_remotely(blocks, settings, executor)
+        found = _blank(blocks)
+        for which, rows, part in remotely(executor, _bracket, blocks, settings):
+            found.lower[which], found.upper[which], found.side[rows], found.exact[which], _ = part
     if not certify:
-        return Brackets(np.full(blocks.count, np.nan), upper, side, np.zeros(blocks.count, bool), 0.0)
-    return Brackets(lower, upper, side, exact, 0.0 if exact.all() else failure)
+        return found._replace(lower=np.full(blocks.count, np.nan), exact=np.zeros(blocks.count, bool))
+    return found._replace(failure_probability=0.0 if found.exact.all() else failure)
 
 
-class _Settings(NamedTuple):
-    certify: bool
-    risk: float  # Per block.
-    seed: int
-    goal: float  # The bound on λ2 that would decide the threshold.
+def forecast(blocks: Blocks, seed: int) -> tuple[np.ndarray, np.ndarray]:
+    """Return the best lower bound that `bracket` could prove for each block, without proving it, and the weakest cuts."""
+    found = _bracket(blocks, _Settings(False, seed))
+    return found.lower * np.where(blocks.sizes > ENUMERATED_SIZE, 1 - 2 * ROUGH_TOL, 1), found.side
 
 
-def _bracket_remotely(blocks: Blocks, settings: _Settings, executor: Executor) -> tuple[np.ndarray, ...]:
-    work = np.diff(blocks.csr.indptr[blocks.offsets]) + blocks.sizes
-    shares = [
-        select_blocks(blocks, which) + (which,) for which in _batches(work, np.arange(blocks.count), _REMOTE_ARCS)
-    ]
-    futures = [executor.submit(_bracket_here, share, settings) for share, _, _ in shares]
-    lower, upper = np.empty(blocks.count), np.empty(blocks.count)
-    side, exact = np.empty(blocks.csr.n, bool), np.empty(blocks.count, bool)
-    for (_, rows, which), future in zip(shares, futures, strict=True):
-        lower[which], upper[which], side[rows], exact[which] = future.result()
-    return lower, upper, side, exact
+def _blank(blocks: Blocks) -> Brackets:
+    return Brackets(
+        np.ones(blocks.count), np.ones(blocks.count), np.zeros(blocks.csr.n, bool), np.ones(blocks.count, bool), 0.0
+    )
 
 
 @serial_blas()
-def _bracket_here(blocks: Blocks, settings: _Settings) -> tuple[np.ndarray, ...]:
-    sizes, count = blocks.sizes, blocks.count
-    lower, upper, exact = np.ones(count), np.ones(count), np.ones(count, bool)
-    side = np.zeros(blocks.csr.n, bool)
-    connected = _cut_off_components(blocks, side)
-    lower[~connected] = upper[~connected] = 0.0
+def _bracket(blocks: Blocks, settings: _Settings) -> Brackets:
+    """Without certificates, `lower` holds estimates of λ2 / 2."""
+    found, sizes = _blank(blocks), blocks.sizes
+    connected = _cut_off_components(blocks, found.side)
+    found.lower[~connected] = found.upper[~connected] = 0.0
 
     tiny = np.flatnonzero(connected & (sizes > 1) & (sizes <= ENUMERATED_SIZE))
-    run_all(lambda which: enumerate_cuts(blocks, which, lower, upper, side), _timed_batches(sizes, tiny))
+    for_each_batch(lambda which: enumerate_cuts(blocks, which, *found[:3]), blocks, tiny)
 
     large = connected & (sizes > BATCHED_SIZE)
     if len(small := np.flatnonzero(connected & (sizes > ENUMERATED_SIZE) & ~large)):
-        large[_bracket_small(blocks, small, settings, lower, upper, side)] = True
-
-    work, done = np.diff(blocks.csr.indptr[blocks.offsets]).astype(np.int64), itertools.count()
-    queue = np.flatnonzero(large)[np.argsort(-work[large], kind="stable")]
+        large[_bracket_small(blocks, small, settings, found)] = True
 
     def bracket_large(i: int) -> None:
-        if settings.certify:
-            announce("Certifying clusters", next(done) / len(queue))
-        lower[i], upper[i], side[blocks.rows(i)], exact[i] = _bracket_large(blocks.block(i), settings)
+        bounds = _bracket_large(blocks.block(i), settings)
+        found.lower[i], found.upper[i], found.side[blocks.rows(i)], found.exact[i] = bounds
 
-    # A block that would keep one thread busy long after the others have finished takes all threads instead.
-    alone = np.count_nonzero(work[queue] * thread_count() > 1.3 * work[queue].sum())
-    for i in queue[:alone]:
-        bracket_large(i)
-    run_all(bracket_large, queue[alone:])
-    return lower, upper, side, exact
+    for_each_block(bracket_large, blocks, np.flatnonzero(large), "Certifying clusters" if settings.certify else None)
+    return found
 
 
 def _cut_off_components(blocks: Blocks, side: np.ndarray) -> np.ndarray:
@@ -113,36 +100,22 @@ def _cut_off_components(blocks: Blocks, side: np.ndarray) -> np.ndarray:
     return connected
 
 
-def _bracket_small(
-    blocks: Blocks, small: np.ndarray, settings: _Settings, lower: np.ndarray, upper: np.ndarray, side: np.ndarray
-) -> np.ndarray:
-    """Return the blocks whose λ2 is too tiny for Cholesky."""
+def _bracket_small(blocks: Blocks, small: np.ndarray, settings: _Settings, found: Brackets) -> np.ndarray:
+    """Return the blocks that Cholesky could not settle, because λ2 is tiny or was overestimated."""
     chosen, rows = select_blocks(blocks, small)
-    values, proved, vector = np.empty(len(small)), np.empty(len(small)), np.empty(len(rows))
-    arguments = 0.0 if settings.certify else np.inf, settings.goal, settings.seed, values, proved, vector
-    run_all(lambda which: small_gaps(chosen, which, *arguments), _timed_batches(chosen.sizes, np.arange(len(small))))
-    side[rows], upper[small] = sweep_blocks(chosen, vector)
-    lower[small] = proved / 2
+    values, proved, vector = np.empty(len(small)), np.zeros(len(small)), np.empty(len(rows))
+    arguments = settings.certify, settings.goal, settings.seed, values, proved, vector
+    for_each_batch(lambda which: small_gaps(chosen, which, *arguments), chosen, np.arange(len(small)))
+    found.side[rows], found.upper[small] = sweep_blocks(chosen, vector)
+    found.lower[small] = (proved if settings.certify else values) / 2
     return small[~(proved >= 0.9 * values) & settings.certify]
 
 
 def _bracket_large(csr: Csr, settings: _Settings) -> tuple[float, float, np.ndarray, bool]:
-    engine, lower, exact = Engine(csr), np.nan, False
+    engine = Engine(csr)
     estimate = engine.eigenpairs(1, ROUGH_TOL, settings.seed)
+    gap, failure = float(estimate.values[0]), 1.0
     if settings.certify:
-        bound, estimate = engine.certify(estimate, settings.risk, settings.seed, goal=settings.goal)
-        lower, exact = bound.value / 2, bound.failure == 0
+        (gap, failure), estimate = engine.certify(estimate, settings.risk, settings.seed, goal=settings.goal)
     side, upper = sweep(csr, estimate.vectors[:, 0])
-    return lower, upper, side, exact
-
-
-def _timed_batches(sizes: np.ndarray, which: np.ndarray) -> list[np.ndarray]:
-    return _batches(batch_cost(sizes), which, _BATCH_NANOSECONDS)
-
-
-def _batches(costs: np.ndarray, which: np.ndarray, budget: float) -> list[np.ndarray]:
-    """Share `which` into batches that cost about `budget`, the costliest first."""
-    if len(which) == 0 or costs[which].sum() <= budget:
-        return [which] if len(which) else []
-    which = which[np.argsort(-costs[which], kind="stable")]
-    return np.split(which, np.flatnonzero(np.diff(np.cumsum(costs[which]) // budget)) + 1)
+    return gap / 2, upper, side, failure == 0

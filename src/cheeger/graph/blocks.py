@@ -69,20 +69,26 @@ def block_components(blocks: Blocks) -> tuple[np.ndarray, np.ndarray]:
     return labels, owners[:count]
 
 
+def joined(blocks: Blocks) -> Csr:
+    """Return the blocks as one graph, whose vertices are their rows."""
+    if blocks.count == 1:
+        return blocks.csr
+    shifts = np.repeat(blocks.offsets[:-1].astype(INDEX), np.diff(blocks.csr.indptr[blocks.offsets]))
+    return blocks.csr._replace(indices=blocks.csr.indices + shifts)
+
+
 def select_blocks(blocks: Blocks, which: np.ndarray) -> tuple[Blocks, np.ndarray]:
     """Return the blocks `which`, in that order, and the rows that they came from."""
     if len(which) == blocks.count and (np.diff(which) > 0).all():
         return blocks, np.arange(blocks.csr.n)
-    csr, starts, stops = blocks.csr, blocks.offsets[which], blocks.offsets[which + 1]
-    rows, arcs = _ranges(starts, stops), _ranges(csr.indptr[starts], csr.indptr[stops])
-    indptr = np.r_[0, np.cumsum(csr.indptr[rows + 1] - csr.indptr[rows], dtype=np.int64)].astype(INDEX)
-    chosen = Csr(indptr, csr.indices[arcs], csr.weights[arcs], csr.mass[rows])
-    return Blocks(chosen, np.r_[0, np.cumsum(stops - starts)], blocks.vertices[rows]), rows
-
-
-def _ranges(starts: np.ndarray, stops: np.ndarray) -> np.ndarray:
-    lengths = (stops - starts).astype(np.int64)
-    return np.arange(lengths.sum()) + np.repeat(stops - np.cumsum(lengths), lengths)
+    offsets, arcs = (
+        np.r_[0, np.cumsum(blocks.sizes[which])],
+        int(np.diff(blocks.csr.indptr[blocks.offsets])[which].sum()),
+    )
+    chosen = Csr(np.zeros(offsets[-1] + 1, INDEX), np.empty(arcs, INDEX), np.empty(arcs), np.empty(offsets[-1]))
+    rows = np.empty(offsets[-1], np.int64)
+    _copy_blocks(blocks.csr, blocks.offsets, which, chosen, rows)
+    return Blocks(chosen, offsets, blocks.vertices[rows]), rows
 
 
 def group_by(labels: np.ndarray, count: int, order: np.ndarray | None = None) -> tuple[np.ndarray, np.ndarray]:
@@ -178,6 +184,19 @@ def _search_blocks(
             owners[labels[row]] = block
         count += found
     return count
+
+
+@kernel
+def _copy_blocks(csr: Csr, offsets: np.ndarray, which: np.ndarray, out: Csr, rows: np.ndarray) -> None:
+    row = slot = 0
+    for block in which:
+        first, last = offsets[block], offsets[block + 1]
+        for u in range(first, last):
+            rows[row], out.mass[row], out.indptr[row + 1] = u, csr.mass[u], slot + csr.indptr[u + 1] - csr.indptr[first]
+            row += 1
+        for arc in range(csr.indptr[first], csr.indptr[last]):
+            out.indices[slot], out.weights[slot] = csr.indices[arc], csr.weights[arc]
+            slot += 1
 
 
 @kernel

@@ -1,6 +1,4 @@
-"""A polynomial preconditioner for blocks of eigenvectors of a well-connected graph."""
-
-import os
+"""Chebyshev polynomials in the Laplacian: a preconditioner for well-connected graphs, and a low-pass filter."""
 
 import numpy as np
 
@@ -12,42 +10,86 @@ from cheeger.linalg.multigrid import Preconditioner
 from cheeger.runtime.jit import kernel
 from cheeger.runtime.threads import checkpoint, pieces, run_pieces
 
-_MOST_DEGREE = int(os.environ.get("DEG", 12))
-_GAIN = float(os.environ.get("GAIN", 1.5))
+_MOST_DEGREE = 12
+_GAIN = 1.5
+_MOST_FILTER_DEGREE = 500
 
 
-def chebyshev(run: Lobpcg, count: int) -> Preconditioner:
+def chebyshev(run: Lobpcg) -> Preconditioner:
     """Approximate (L - λ2 M)^-1 on the part of the spectrum above the run's current values.
 
     Each product costs far less than a Rayleigh-Ritz step, and does nearly as much for convergence.
     """
     csr, degrees = run.csr, run.csr.degrees()
-    inverse_degrees, spans = 1 / degrees, pieces(csr.indptr, 2)
-    other, softest = aligned_empty(*run.vectors.shape[1:]), float((degrees / csr.mass).min())
+    inverse, spare, softest = 1 / degrees, aligned_empty(*run.vectors.shape[1:]), float((degrees / csr.mass).min())
 
     def apply(b: np.ndarray, x: np.ndarray) -> None:
         finite = run.values[np.isfinite(run.values)]
         shift = float(finite[0]) if len(finite) and finite[0] < softest else 0.0
         low = max((min(finite[-1], softest) - shift) / softest if len(finite) else 0.5, (_GAIN / _MOST_DEGREE) ** 2 / 2)
-        degree, center, radius = int(np.ceil(_GAIN / np.sqrt(2 * low))), (2 + low) / 2, (2 - low) / 2
-        current, previous = (x, other) if degree % 2 == 0 else (other, x)
-        np.multiply(b, inverse_degrees[:, None] / center, out=current)
-        previous[:], weight = 0, 2.0
-        for _ in range(degree):
-            checkpoint()
-            weight = 1 / (1 - weight * (radius / center) ** 2 / 4)
-            run_pieces(spans, _step, csr, inverse_degrees, shift, weight, 1 / center, b, current, previous, width_of(x))
-            current, previous = previous, current
+        degree = int(np.ceil(_GAIN / np.sqrt(2 * low)))
+        first, second = (x, spare) if degree % 2 == 0 else (spare, x)
+        np.multiply(b, inverse[:, None] / (1 + low / 2), out=first)
+        second[:] = 0
+        _iterate(csr, inverse, shift, low, degree, b, first, second)
 
     return apply
 
 
+def low_pass(csr: Csr, cutoff: float, target: float, rng: np.random.Generator) -> np.ndarray | None:
+    """Return four columns of noise in which any eigenvector under `target` stands out from all those above `cutoff`.
+
+    The mass must be at least the degree. None means that the eigenvalues are too small for a polynomial.
+    """
+    cutoff = min(cutoff, (target + 2) / 2)
+    degree = int(np.ceil((np.log(csr.n) / 4 + 3) / np.sqrt(2 * (cutoff - target)))) if target < 1 else np.inf
+    if degree > _MOST_FILTER_DEGREE:
+        return None
+    noise, smoothed, nothing, inverse = (
+        aligned_empty(csr.n, 4),
+        aligned_empty(csr.n, 4),
+        np.zeros((csr.n, 4)),
+        1 / csr.mass,
+    )
+    np.multiply(rng.standard_normal((csr.n, 4)), np.sqrt(inverse)[:, None], out=noise)
+    noise -= csr.mass @ noise / csr.mass.sum()
+    smoothed[:] = noise
+    run_pieces(
+        pieces(csr.indptr, 2),
+        _step,
+        csr,
+        inverse,
+        0.0,
+        1.0,
+        1 / (1 + cutoff / 2),
+        nothing,
+        noise,
+        smoothed,
+        width_of(noise),
+    )
+    return _iterate(csr, inverse, 0.0, cutoff, int(degree), nothing, smoothed, noise)
+
+
+def _iterate(
+    csr: Csr, inverse: np.ndarray, shift: float, low: float, steps: int, b: np.ndarray, current: np.ndarray,
+    previous: np.ndarray,
+) -> np.ndarray:  # fmt: skip
+    """Continue Chebyshev's iteration on (L - shift M) x = b, whose scaled spectrum is damped from `low` to 2."""
+    center, weight, spans = 1 + low / 2, 2.0, pieces(csr.indptr, 2)
+    for _ in range(steps):
+        checkpoint()
+        weight = 1 / (1 - weight * (2 / center - 1) ** 2 / 4)
+        run_pieces(spans, _step, csr, inverse, shift, weight, 1 / center, b, current, previous, width_of(b))
+        current, previous = previous, current
+    return current
+
+
 @kernel
 def _step(
-    start: int, stop: int, csr: Csr, inverse_degrees: np.ndarray, shift: float, weight: float, length: float,
+    start: int, stop: int, csr: Csr, inverse: np.ndarray, shift: float, weight: float, length: float,
     right_side: np.ndarray, current: np.ndarray, previous: np.ndarray, width: Width,
 ) -> None:  # fmt: skip
     b, x, old = rows(right_side, width), rows(current, width), rows(previous, width)
     for u in range(np.uint32(start), np.uint32(stop)):
         residual = b[u] - laplacian_row(csr, x, u, width) + shift * csr.mass[u] * x[u]
-        old[u] += weight * (x[u] + length * inverse_degrees[u] * residual - old[u])
+        old[u] += weight * (x[u] + length * inverse[u] * residual - old[u])

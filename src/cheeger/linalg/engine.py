@@ -135,7 +135,7 @@ class Engine(System):
             residual = np.sqrt(((product - value * csr.mass * vector) ** 2 / csr.mass).sum())
             return Eigenpairs(np.array([value]), vector[:, None], np.array([residual]))
         run = Lobpcg(csr, *block_shape(count))
-        return converge(run, chebyshev(run, count), count, tol, rng)
+        return converge(run, chebyshev(run), count, tol, rng)
 
 
 def engine_of(graph: Graph) -> Engine:

@@ -1,0 +1,174 @@
+"""Repairing a clustering, and the expander decomposition, which repairs the trivial one."""
+
+from collections.abc import Iterable
+from concurrent.futures import Executor
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from cheeger.clustering.assess import assess
+from cheeger.clustering.labels import align_labels
+from cheeger.clustering.moves import settle
+from cheeger.clustering.partition import by_size
+from cheeger.clustering.rejoin import rejoin
+from cheeger.clustering.result import Clustering
+from cheeger.clustering.splitting import Demand, split_weak
+from cheeger.cuts.measures import leaving_weights
+from cheeger.cuts.schedule import remotely
+from cheeger.graph.blocks import Blocks, joined, split
+from cheeger.graph.core import Graph, as_graph
+from cheeger.graph.csr import LABEL
+from cheeger.runtime.arguments import fraction
+from cheeger.runtime.limits import require_memory
+from cheeger.runtime.progress import announce
+from cheeger.runtime.threads import serial_blas
+
+
+@serial_blas()
+def decompose(
+    g: Any, phi: float, *, keep_degrees: bool = False, seed: int = 0, executor: Executor | None = None
+) -> Clustering:
+    """Divide a graph into clusters that are each certified at conductance `phi` or more, cutting as little as it can.
+
+    With `keep_degrees`, volumes inside a cluster count the edges that leave it too, as in the literature on expander
+    decompositions; that is stricter. Isolated vertices get label -1. An `executor` shares out the components and the
+    final certificates.
+
+    >>> two_triangles = [[0, 1, 1, 0, 0, 0], [1, 0, 1, 0, 0, 0], [1, 1, 0, 1, 0, 0],
+    ...                  [0, 0, 1, 0, 1, 1], [0, 0, 0, 1, 0, 1], [0, 0, 0, 1, 1, 0]]
+    >>> decompose(two_triangles, 0.1).k, decompose(two_triangles, 0.2).k
+    (1, 2)
+    """
+    graph, demand = as_graph(g), Demand(fraction(phi, "phi"), seed)
+    labels = by_size(np.where(graph.csr.mass > 0, graph.components.labels, -1))
+    result = _certified(graph, labels, demand, keep_degrees, executor)
+    share = _cut_share(graph, result.labels)
+    note = f"The edges between clusters hold {share:.2%} of the weight."
+    return replace(result, method="decompose", notes=(note,), details={"cut_share": share})
+
+
+@serial_blas()
+def repair(
+    g: Any, labels: Any, phi: float | None = None, *, keep_degrees: bool = False, certify: bool = True, seed: int = 0,
+    executor: Executor | None = None,
+) -> Clustering:  # fmt: skip
+    """Improve a clustering by the paper's moves, which never raise the weight that is cut.
+
+    With `phi`, clusters are then split and trimmed until each is certified at `phi` or more, and fragments of one
+    cluster merge back where their union still certifies. `labels` is as in `audit`; unassigned vertices stay so.
+    `.details["changes"]` counts what changed, and `.details["parents"]` gives each cluster's original number. The
+    largest piece of a cluster keeps its number and name.
+
+    >>> two_triangles = [[0, 1, 1, 0, 0, 0], [1, 0, 1, 0, 0, 0], [1, 1, 0, 1, 0, 0],
+    ...                  [0, 0, 1, 0, 1, 1], [0, 0, 0, 1, 0, 1], [0, 0, 0, 1, 1, 0]]
+    >>> repair(two_triangles, [0, 0, 1, 1, 1, 1]).labels
+    array([0, 0, 0, 1, 1, 1])
+    """
+    graph, demand = as_graph(g), None if phi is None else Demand(fraction(phi, "phi"), seed)
+    if demand and not certify:
+        raise ValueError("phi is a demand for certificates; drop it, or leave certify on")
+    given, names, notes = align_labels(graph, labels)
+    announce("Applying the paper's moves")
+    # Sweep moves would shrink a weak cluster to one piece and hand the rest to a neighbour; splitting keeps both.
+    settled, cores = settle(graph.csr, given, sweeps=demand is None, seed=seed)
+    if demand is None:
+        options = {"certify": certify, "seed": seed, "keep_degrees": keep_degrees, "executor": executor}
+        result = assess(graph, settled, method="repair", cores=cores, **options)  # type: ignore[arg-type]
+    else:
+        result = _certified(graph, settled, demand, keep_degrees, executor)
+    parents = _parents(result.labels, settled)
+    pieces = np.bincount(parents, minlength=len(names))
+    changes = {
+        "moved_vertices": int(np.count_nonzero(settled != given)),
+        "split_clusters": int(np.count_nonzero(pieces > 1)),
+        "clusters_before": len(names),
+        "clusters_after": result.k,
+        "cut_share_before": _cut_share(graph, given),
+        "cut_share_after": _cut_share(graph, result.labels),
+    }
+    note = (
+        "Vertices moved: {moved_vertices:,}. Clusters split: {split_clusters:,} of {clusters_before:,}, which leaves "
+        "{clusters_after:,}. Weight between clusters: {cut_share_before:.2%} before, {cut_share_after:.2%} after."
+    ).format(**changes)
+    details = {"changes": changes, "parents": parents.tolist()}
+    return replace(result, cluster_names=_piece_names(names, parents), notes=(*notes, note), details=details)
+
+
+def _certified(
+    graph: Graph, labels: np.ndarray, demand: Demand, keep_degrees: bool, executor: Executor | None
+) -> Clustering:
+    require_memory(200 * graph.n + 120 * graph.m, f"splitting a graph of {graph.m:,} edges")
+    pieces, pending, aim = np.full(graph.n, -1, np.int64), labels, demand
+    while True:
+        blocks = split(graph.csr, pending, int(pending.max()) + 1)
+        if not keep_degrees:  # The blocks carry their loops as masses, from which each piece's degrees are summed.
+            blocks = blocks._replace(csr=blocks.csr.with_mass(graph.loops[blocks.vertices]))
+        shares: Iterable[tuple[Any, Any, np.ndarray]]
+        if executor is None:
+            shares = [(None, slice(None), _decomposed(blocks, keep_degrees, aim))]
+        else:
+            shares = remotely(executor, _decomposed, blocks, keep_degrees, aim)
+        first = int(pieces.max()) + 1
+        for _, rows, found in shares:
+            pieces[blocks.vertices[rows]], first = first + found, first + int(found.max(initial=0)) + 1
+        result = assess(
+            graph, _numbered(pieces, labels), method="repair", seed=demand.seed, threshold=demand.phi,
+            keep_degrees=keep_degrees, executor=executor,
+        )  # fmt: skip
+        unproved = np.r_[result.inside_lower < demand.phi, False][result.labels]
+        if not unproved.any():
+            return result
+        # An estimate was too hopeful. Cut those clusters where they are weakest, and demand more of their pieces.
+        pending = by_size(np.where(unproved, 2 * result.labels + result.brackets.side, -1))
+        aim = aim._replace(phi=min(1.0, 1.05 * aim.phi))
+
+
+@serial_blas()
+def _decomposed(blocks: Blocks, keep_degrees: bool, demand: Demand) -> np.ndarray:
+    """Return the piece of each row."""
+    if blocks.count == 0:
+        return np.empty(0, LABEL)
+    csr, loops = joined(blocks), None
+    if not keep_degrees:
+        csr, loops = csr.with_mass(csr.mass + csr.degrees()), csr.mass
+    return rejoin(csr, loops, split_weak(csr, loops, np.zeros(csr.n, LABEL), demand), demand)
+
+
+def _numbered(pieces: np.ndarray, given: np.ndarray) -> np.ndarray:
+    """Give each given cluster's number to its largest piece, and later numbers to the others."""
+    pieces = by_size(pieces)
+    parents = _parents(pieces, given)
+    numbers = np.full(len(parents) + 1, -1)
+    heirs = np.unique(parents, return_index=True)[1]
+    others = np.setdiff1d(np.arange(len(parents)), heirs)
+    numbers[heirs], numbers[others] = np.arange(len(heirs)), len(heirs) + np.arange(len(others))
+    return numbers[pieces]
+
+
+def _parents(pieces: np.ndarray, given: np.ndarray) -> np.ndarray:
+    parents = np.empty(int(pieces.max()) + 2, np.int64)
+    parents[pieces] = given
+    return parents[:-1]
+
+
+def _piece_names(names: np.ndarray, parents: np.ndarray) -> np.ndarray:
+    """Keep plain numbers; otherwise the further pieces of "B" are "B.2", "B.3" and so on."""
+    if names.tolist() == list(range(len(names))):
+        return np.arange(len(parents))
+    if len(parents) == len(names):
+        return names
+    given = [str(name) for name in names.tolist()]
+    taken, counts, result = set(given), [1] * len(given), list(given)
+    for parent in parents[len(given) :].tolist():
+        name = given[parent]
+        while name in taken:
+            counts[parent] += 1
+            name = f"{given[parent]}.{counts[parent]}"
+        taken.add(name)
+        result.append(name)
+    return np.array(result, object)
+
+
+def _cut_share(graph: Graph, labels: np.ndarray) -> float:
+    return float(leaving_weights(graph.csr, labels.astype(LABEL)).sum() / (graph.csr.mass.sum() or 1.0))
