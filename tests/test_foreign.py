@@ -53,6 +53,11 @@ def test_igraph_graphs_and_clusterings():
     assert align_labels(backwards, igraph.VertexClustering(network, [0, 0, 1])).labels.tolist() == [1, 0, 0]
 
 
+@pytest.mark.parametrize("table", [pd.DataFrame, pl.DataFrame])
+def test_text_names_are_in_order_of_appearance(table):
+    assert Graph(table({"from": ["d", "b"], "to": ["c", "a"]})).names.tolist() == ["d", "c", "b", "a"]
+
+
 def test_table_options_and_types():
     frame = pd.DataFrame({"p": [10.0, 30.0], "q": [30, 20], "r": [5, 6], "s": [7, 8]})
     assert edges_of(Graph(frame, source="p", target="q", weight="s")) == {(10, 30): 7, (20, 30): 8}
@@ -72,6 +77,8 @@ def test_table_options_and_types():
         (pl.DataFrame({"source": [1]}), "needs a source and a target"),
         (nx.Graph([("a", "b", {"weight": -1})]), r"edge \('a', 'b'\): negative weight"),
         (nx.Graph([("a", "b", {"weight": "heavy"})]), "'heavy' is not a number"),
+        (pd.DataFrame({"source": [], "target": []}), "no vertices"),
+        (pl.DataFrame({"source": [], "target": []}, {"source": str, "target": str}), "no vertices"),
         (nx.Graph(), "no vertices"),
     ],
 )

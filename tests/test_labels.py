@@ -1,4 +1,5 @@
 import csv
+import multiprocessing
 import os
 import stat
 
@@ -11,7 +12,7 @@ import scipy.sparse as sp
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from cheeger import Graph, audit, read_labels, write_labels
+from cheeger import Graph, audit, read_graph, read_labels, write_labels
 from cheeger.clustering.labels import align_labels
 from cheeger.io.atomic import replacing
 
@@ -80,6 +81,21 @@ def test_a_series_index_is_never_guessed_at():
     unnamed = Graph(graphs.path(3))
     assert align_labels(unnamed, pd.Series([0, 0, 1], index=[2, 1, 0])).labels.tolist() == [1, 0, 0]
     assert "by order" in align_labels(unnamed, pd.Series([0, 0, 1], index=["AAC", "AAG", "AAT"])).notes[0]
+
+
+@pytest.mark.skipif(not hasattr(os, "fork"), reason="needs fork")
+@pytest.mark.filterwarnings("ignore:.*fork")
+def test_files_are_read_and_written_after_a_fork(tmp_path):
+    (tmp_path / "edges.csv").write_text("source,target\na,b\nb,c\n")
+    expected = round_trip(tmp_path)
+    with multiprocessing.get_context("fork").Pool(1) as pool:
+        assert pool.apply_async(round_trip, [tmp_path]).get(timeout=120) == expected == [0, 0, 1]
+
+
+def round_trip(folder):
+    graph = read_graph(folder / "edges.csv")
+    write_labels(audit(graph, [0, 0, 1], certify=False), folder / "labels.csv")
+    return align_labels(graph, folder / "labels.csv").labels.tolist()
 
 
 def test_a_failed_write_leaves_the_old_file(tmp_path):

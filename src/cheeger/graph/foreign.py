@@ -1,5 +1,6 @@
 """Other libraries' graphs and tables. They are recognised by their classes' modules, so none of them is imported."""
 
+import sys
 from collections.abc import Callable
 from typing import Any
 
@@ -9,7 +10,7 @@ import scipy.sparse as sp
 from cheeger.graph.columns import Choice, edge_columns
 from cheeger.graph.edges import Edges, require_weights
 from cheeger.graph.names import as_array, as_names
-from cheeger.graph.numbering import Numbered, number_integers, number_objects, number_texts
+from cheeger.graph.numbering import Numbered, number_codes, number_integers, number_objects, number_texts
 from cheeger.graph.wording import counted, quoted
 
 
@@ -67,13 +68,13 @@ def _missing(column: Any) -> np.ndarray:
 
 
 def _number(*columns: Any) -> Numbered:
-    import polars as pl
-
-    if all(
-        isinstance(column, pl.Series) and column.dtype in (pl.String, pl.Categorical, pl.Enum) for column in columns
-    ):
-        sources, targets, names = number_texts(*(column.cast(pl.String) for column in columns))
+    kinds = {type(column.dtype).__name__ for column in columns}
+    if kinds <= {"String", "Categorical", "Enum"}:  # Polars
+        sources, targets, names = number_texts(*(column.cast(str) for column in columns))
         return sources, targets, names.to_numpy()
+    if all(hasattr(column, "iloc") and len(column) and isinstance(column.iloc[0], str) for column in columns):
+        codes, names = sys.modules["pandas"].concat(columns).factorize()
+        return number_codes(codes[: len(columns[0])], codes[len(columns[0]) :], np.asarray(names, object))
     ends = [_whole(as_array(column)) for column in columns]
     if all(end.dtype.kind in "iu" and end.max(initial=0) < 2**63 for end in ends):
         return number_integers(*(end.astype(np.int64, copy=False) for end in ends))

@@ -25,10 +25,15 @@ def number_integers(sources: np.ndarray, targets: np.ndarray) -> Numbered:
                 return sources, targets, np.arange(largest + 1)
             sources, targets = run_all((np.cumsum(present, dtype=INDEX) - INDEX(1)).take, (sources, targets))
             return sources, targets, np.flatnonzero(present)
-    ends, firsts = _by_appearance(sources.astype(np.int64).view(np.uint64), targets.astype(np.int64).view(np.uint64))
-    names = np.where(firsts & 1, targets[firsts >> 1], sources[firsts >> 1]).astype(np.int64)
+    ends, names = _distinct(sources, targets)
     names, rank = np.unique(names, return_inverse=True)
     return rank[ends[0]], rank[ends[1]], names
+
+
+def number_codes(sources: np.ndarray, targets: np.ndarray, names: np.ndarray) -> Numbered:
+    """Take positions in `names`, which are in some other order."""
+    ends, codes = _distinct(sources, targets)
+    return ends[0], ends[1], names[codes]
 
 
 def number_texts(sources: Any, targets: Any) -> Numbered:
@@ -49,6 +54,11 @@ def number_objects(sources: list[Any], targets: list[Any]) -> Numbered:
     names = dict.fromkeys(chain.from_iterable(zip(sources, targets, strict=True)))
     position = dict(zip(names, count(), strict=False)).__getitem__
     return np.fromiter(map(position, sources), INDEX), np.fromiter(map(position, targets), INDEX), as_array(names)
+
+
+def _distinct(sources: np.ndarray, targets: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    ends, firsts = _by_appearance(sources.astype(np.int64).view(np.uint64), targets.astype(np.int64).view(np.uint64))
+    return ends, np.where(firsts & 1, targets[firsts >> 1], sources[firsts >> 1]).astype(np.int64)
 
 
 def _by_appearance(sources: np.ndarray, targets: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

@@ -1,6 +1,5 @@
 """Tables with a row per vertex: labels, right-hand sides and sets of vertices."""
 
-import io
 import re
 from collections.abc import Callable, Sequence
 from typing import NamedTuple
@@ -30,8 +29,7 @@ class KeyedTable(NamedTuple):
     notes: list[str]
 
 
-def read_keyed(path: File, graph: Graph | None, pick: Picker, encoding: str) -> KeyedTable:
-    source = load(path)
+def read_keyed(source: Source, graph: Graph | None, pick: Picker, encoding: str) -> KeyedTable:
     with source.blamed():
         if source.data.startswith(b"PAR1"):
             frame = parquet_frame(source).drop("__index_level_0__", strict=False)
@@ -114,7 +112,7 @@ def read_values(path: File, graph: Graph, encoding: str = "utf-8") -> np.ndarray
         vertex = find(titles, VERTEX) or 0
         return [vertex, *(position for position in range(len(titles)) if position != vertex)]
 
-    source, vertices, columns, lines, _ = read_keyed(path, graph, pick, encoding)
+    source, vertices, columns, lines, _ = read_keyed(load(path), graph, pick, encoding)
     positions = np.arange(len(lines)) if vertices is None else graph.name_index.positions(vertices)
     if vertices is None and len(lines) != graph.n:
         raise source.error(None, f"got {counted(len(lines), 'value')} for {counted(graph.n, 'vertex')}")
@@ -140,7 +138,7 @@ def read_members(path: File, graph: Graph, encoding: str = "utf-8") -> np.ndarra
     )
     positions, mask = graph.name_index.positions(names), np.zeros(graph.n, bool)
     if len(texts) and positions[0] < 0 and re.fullmatch(r"(?i)vertex[,;\t]cluster", texts[0][1]):
-        table = read_keyed(io.BytesIO(source.data), graph, lambda _: (0, 1), "utf-8")
+        table = read_keyed(source, graph, lambda _: (0, 1), "utf-8")
         if not set(table.values[0].unique()) <= {0, 1}:
             raise source.error(None, "a table marks a set with clusters 0 and 1, but this one has others")
         assert table.vertices is not None

@@ -13,8 +13,9 @@ from cheeger.graph.core import Graph
 from cheeger.graph.names import as_array
 from cheeger.graph.wording import quoted
 from cheeger.io.delimited import integers_if_all, refuse_spreadsheet_errors
+from cheeger.io.forks import fork_safe
 from cheeger.io.keyed import KeyedTable, read_keyed
-from cheeger.io.source import File
+from cheeger.io.source import File, Source, load
 from cheeger.io.spelling import oddities
 from cheeger.io.tables import unescaped, write_table
 
@@ -24,7 +25,12 @@ def read_labels(path: File, *, encoding: str = "utf-8") -> dict[Hashable, Hashab
 
     Functions that take labels also take the path itself.
     """
-    table = read_keyed(path, None, label_columns, encoding)
+    return _read_mapping(load(path), encoding)
+
+
+@fork_safe
+def _read_mapping(source: Source, encoding: str) -> dict[Hashable, Hashable]:
+    table = read_keyed(source, None, label_columns, encoding)
     if table.vertices is None:
         raise table.source.error(None, "the file has one column; it needs a vertex and a cluster in each row")
     labels: dict[Hashable, Hashable] = {}
@@ -36,7 +42,12 @@ def read_labels(path: File, *, encoding: str = "utf-8") -> dict[Hashable, Hashab
 
 def read_aligned(path: File, graph: Graph, partial: bool = False, encoding: str = "utf-8") -> Labels:
     """Read a file of labels for `graph`, with the checks of `align_labels`."""
-    table = read_keyed(path, graph, label_columns, encoding)
+    return _read_aligned(load(path), graph, partial, encoding)
+
+
+@fork_safe
+def _read_aligned(source: Source, graph: Graph, partial: bool, encoding: str) -> Labels:
+    table = read_keyed(source, graph, label_columns, encoding)
     clusters = _clusters(table)
     with table.source.blamed():
         aligned = (

@@ -10,6 +10,7 @@ from cheeger.graph.edges import Edges
 from cheeger.io.adjacency import read_matrix
 from cheeger.io.binary import is_workbook, read_numpy, read_parquet, sheet_as_csv
 from cheeger.io.edge_list import read_edge_list
+from cheeger.io.forks import fork_safe
 from cheeger.io.markup import read_gml, read_xml
 from cheeger.io.numbered import read_dimacs, read_matrix_market, read_metis
 from cheeger.io.pajek import read_neighbour_lists, read_pajek
@@ -19,7 +20,6 @@ from cheeger.runtime.progress import announce
 Reader = Callable[[Source, Options], Edges]
 
 _TEXT_READERS: dict[str, Reader] = {
-    "table": partial(read_edge_list, matrix_too=True),
     "edges": read_edge_list,
     "matrix": read_matrix,
     "adjlist": read_neighbour_lists,
@@ -30,6 +30,8 @@ _TEXT_READERS: dict[str, Reader] = {
     "gml": read_gml,
 }
 _BYTE_READERS: dict[str, Reader] = {"graphml": read_xml, "gexf": read_xml, "parquet": read_parquet, "npz": read_numpy}
+_READERS = _TEXT_READERS | _BYTE_READERS
+_read_table = partial(read_edge_list, matrix_too=True)
 _SUFFIXES = {
     ".mtx": "mtx", ".mm": "mtx", ".graph": "metis", ".metis": "metis", ".mgraph": "metis", ".chaco": "metis",
     ".gr": "dimacs", ".col": "dimacs", ".clq": "dimacs", ".dimacs": "dimacs", ".net": "pajek", ".paj": "pajek",
@@ -92,23 +94,29 @@ def read_graph(
     >>> read_graph(io.StringIO("from,to\\nAda,Bo\\nBo,007\\n")).names.tolist()
     ['Ada', 'Bo', '007']
     """
-    formats = _TEXT_READERS | _BYTE_READERS
-    if format is not None and format not in formats:
-        raise ValueError(f"format must be one of {', '.join(formats)}; got {format!r}")
-    file, options = load(path), Options(source, target, weight, header, separator, decimal, encoding, sheet)
-    with file.blamed():
-        if is_workbook(file):
-            file, options = sheet_as_csv(file, sheet), options._replace(separator=",", encoding="utf-8")
-            format = format or "table"
-        format = format or _format_of(file)
-        edges = formats[format](file if format in _BYTE_READERS else file.text(options.encoding), options)
+    if format is not None and format not in _READERS:
+        raise ValueError(f"format must be one of {', '.join(_READERS)}; got {format!r}")
+    file = load(path)
+    edges = _edges(file, format, Options(source, target, weight, header, separator, decimal, encoding, sheet))
     file = file._replace(data=b"")  # The text can be larger than the graph.
     announce("Building the graph")
     with file.blamed():
         return Graph(edges)
 
 
-def _format_of(file: Source) -> str:
+@fork_safe
+def _edges(file: Source, format: str | None, options: Options) -> Edges:
+    with file.blamed():
+        if is_workbook(file):
+            file, options = sheet_as_csv(file, options.sheet), options._replace(separator=",", encoding="utf-8")
+            read = _TEXT_READERS.get(format or "", _read_table)
+        else:
+            format = format or _format_of(file)
+            read = _READERS.get(format or "", _read_table)
+        return read(file if read in _BYTE_READERS.values() else file.text(options.encoding), options)
+
+
+def _format_of(file: Source) -> str | None:
     start = file.data[:65536].removeprefix(b"\xef\xbb\xbf").replace(b"\r", b"\n")
     if found := next((name for name, signature in _SIGNATURES.items() if re.match(signature, start)), None):
         return found
@@ -116,4 +124,4 @@ def _format_of(file: Source) -> str:
         raise ValueError("this is a Git LFS pointer, not the data; run git lfs pull")
     if file.suffix in _UNREAD or re.match(rb'PK\x03\x04|\s*+\[?\s*+\{\s*"', start):
         raise ValueError("cheeger does not read this kind of file; unpack it, or save the edges as CSV or GraphML")
-    return _SUFFIXES.get(file.suffix, "table")
+    return _SUFFIXES.get(file.suffix)

@@ -3,14 +3,17 @@
 import gzip
 import os
 from collections.abc import Mapping
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 import polars as pl
 
 from cheeger.io.atomic import replacing
+from cheeger.io.forks import fork_safe
 
 _FORMULA = r"'*[=+\-@\t\r]"
+_UNWRITTEN = (".xlsx", ".xls", ".ods", ".npz", ".npy", ".html", ".xz", ".bz2", ".zip")
 _NUMBER = r"-[0-9]+(\.[0-9]+)?"
 
 
@@ -25,37 +28,31 @@ def unescaped(texts: pl.Series) -> pl.Series:
 
 def write_table(columns: Mapping[str, Any], path: str | os.PathLike[str]) -> None:
     """Write columns atomically: as Parquet or tab-separated if the extension says so, and otherwise as CSV."""
-    frame = pl.DataFrame([_series(title, values) for title, values in columns.items()])
-    suffixes = os.fspath(path).lower().removesuffix(".gz")
+    require_table_suffix(path)
     with replacing(path) as draft:
-        if suffixes.endswith(".parquet"):
-            frame.write_parquet(draft)
-            return
-        require_table_suffix(path)
-        frame = frame.with_columns(escaped(column) for column in frame if column.dtype == pl.String)
-        # Without quotes, a name such as "# 1" would read back as a comment.
-        remark = frame[:, 0].dtype == pl.String and frame[:, 0].str.contains(r"^\s*([#%]|//|```)").any()
-        separator = "\t" if suffixes.endswith((".tsv", ".tab")) else ","
-        with (gzip.open if suffixes != os.fspath(path).lower() else open)(draft, "wb") as stream:
-            stream.write(f"{separator.join(escaped(pl.Series(frame.columns)))}\n".encode())
-            style: Any = "non_numeric" if remark else "necessary"
-            for rows in frame.iter_slices(1 << 20):
-                stream.write(rows.write_csv(include_header=False, separator=separator, quote_style=style).encode())
+        _write(columns, draft)
+
+
+@fork_safe
+def _write(columns: Mapping[str, Any], path: Path) -> None:
+    frame, name = pl.DataFrame([_series(title, values) for title, values in columns.items()]), path.name.lower()
+    if name.endswith(".parquet"):
+        frame.write_parquet(path)
+        return
+    frame = frame.with_columns(escaped(column) for column in frame if column.dtype == pl.String)
+    # Without quotes, a name such as "# 1" would read back as a comment.
+    remark = frame[:, 0].dtype == pl.String and frame[:, 0].str.contains(r"^\s*([#%]|//|```)").any()
+    style: Any = "non_numeric" if remark else "necessary"
+    separator = "\t" if name.removesuffix(".gz").endswith((".tsv", ".tab")) else ","
+    with gzip.GzipFile(path, "wb", compresslevel=6, mtime=0) if name.endswith(".gz") else path.open("wb") as stream:
+        stream.write(f"{separator.join(frame.columns)}\n".encode())
+        for rows in frame.iter_slices(1 << 20):
+            stream.write(rows.write_csv(include_header=False, separator=separator, quote_style=style).encode())
 
 
 def require_table_suffix(path: str | os.PathLike[str]) -> None:
     """Refuse an extension that promises a format which `write_table` does not write."""
-    if (suffix := os.path.splitext(path)[1].lower()) in (
-        ".xlsx",
-        ".xls",
-        ".ods",
-        ".npz",
-        ".npy",
-        ".html",
-        ".xz",
-        ".bz2",
-        ".zip",
-    ):
+    if (suffix := Path(path).suffix.lower()) in _UNWRITTEN:
         raise ValueError(f"{os.fspath(path)}: cannot write a table as {suffix}; use .csv, .tsv or .parquet")
 
 
