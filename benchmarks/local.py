@@ -75,7 +75,7 @@ def quality():
 
 def query_milliseconds(matrix):
     graph = Graph(matrix)
-    return median_milliseconds(lambda seed: local_cut(graph, [seed]), some_seeds(graph.n, 30))
+    return median_milliseconds(lambda seed: local_cut(graph, [seed]), some_seeds(graph.n, 15))
 
 
 def scaling():

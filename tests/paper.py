@@ -77,6 +77,13 @@ def phis(a, labels, cores=True):
     return np.array([phi(a, (labels == i) & cores) for i in range(labels.max() + 1)])
 
 
+def assert_inside_follows_from_a_gap(a, labels, cores):
+    r, worst = labels.max() + 1, phis(a, labels, cores).max()
+    if r < len(a) and 0 < worst < (gap := oracles.eigenvalues(a)[r]) / 2:
+        sweep_floor = min(1, gap / (2 * worst) - 1) * gap / (28 * r)
+        assert min(inside(a, labels == i) for i in range(r)) >= sweep_floor**2 / 4
+
+
 def vertex_moves_left(a, labels, cores):
     """Return the drops from a core and the moves of a fringe vertex or a whole fringe that still apply."""
     left, core_phis = [], phis(a, labels, cores)

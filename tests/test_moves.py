@@ -24,13 +24,6 @@ def total_cut(a, labels):
     return a[labels[:, None] != labels].sum()
 
 
-def assert_inside_follows_from_a_gap(a, labels, cores):
-    r, worst = labels.max() + 1, paper.phis(a, labels, cores).max()
-    if r < len(a) and 0 < worst < (gap := oracles.eigenvalues(a)[r]) / 2:
-        sweep_floor = min(1, gap / (2 * worst) - 1) * gap / (28 * r)
-        assert min(paper.inside(a, labels == i) for i in range(r)) >= sweep_floor**2 / 4
-
-
 @settings(max_examples=300)
 @given(graphs.small_graphs(max_n=12, loops=True), st.integers(0, 999), st.booleans())
 def test_settle_keeps_its_guarantees(matrix, seed, sweeps):
@@ -46,7 +39,7 @@ def test_settle_keeps_its_guarantees(matrix, seed, sweeps):
     assert paper.vertex_moves_left(a, labels, cores) == []
     if sweeps:
         assert components(csr, labels).count == k
-        assert_inside_follows_from_a_gap(a, labels, cores)
+        paper.assert_inside_follows_from_a_gap(a, labels, cores)
         again = settle(csr, labels, cores)
         assert np.array_equal(again[0], labels)
         assert np.array_equal(again[1], cores)
@@ -97,7 +90,7 @@ def test_grow_meets_its_bounds(matrix, r):
     assert paper.phis(a, labels, cores).max() <= 54 * r**2 * np.sqrt(oracles.eigenvalues(a)[r - 1])
     assert (paper.phis(a, labels) <= (r - 1) * paper.phis(a, labels, cores) * (1 + 1e-9)).all()
     assert paper.vertex_moves_left(a, labels, cores) == []
-    assert_inside_follows_from_a_gap(a, labels, cores)
+    paper.assert_inside_follows_from_a_gap(a, labels, cores)
 
 
 def test_grow_finds_a_ring_of_cliques():

@@ -41,7 +41,7 @@ def test_lambda_2_is_no_2_approximation():
     assert fiedler_sweep(graphs.cycle(100)) == pytest.approx(2 / 100)
 
 
-def test_theorems_1_4_1_5_and_1_7_by_exhaustive_algorithms_1_and_2():
+def test_theorem_1_7_by_exhaustive_algorithms_1_and_2():
     rng, gaps, shrunk, merged = np.random.default_rng(0), 0, 0, 0
     for _ in range(120):
         k = rng.integers(2, 4)
