@@ -10,13 +10,18 @@ import polars as pl
 import scipy.sparse as sp
 
 from cheeger.clustering.assess import assess
+from cheeger.clustering.decompose import repair
 from cheeger.clustering.result import Clustering
-from cheeger.distributed.exchange import Exchange
+from cheeger.distributed.joins import Plan
 from cheeger.graph.core import Graph
 
 TOO_LARGE = "too large"
 _BYTES_PER_ROW, _BYTES_PER_VERTEX, _NAME_COPIES = 350, 600, 3  # At the peak, in tables, graph and hierarchy.
 _WORST_SHOWN = 20
+_FIGURES: dict[str, Any] = {
+    "size": pl.Int64, "outside": pl.Float64, "inside_lower": pl.Float64, "inside_upper": pl.Float64,
+    "exact": pl.Boolean, "weakest_cut_size": pl.Int64, "status": pl.String,
+}  # fmt: skip
 
 _MEMBER = pl.col("weight") == 0
 _INNER = pl.col("v").is_not_null()
@@ -43,62 +48,45 @@ class Outcome:
     worst: list[pl.DataFrame] = field(default_factory=list)
 
 
-def process_bucket(bucket: int, paths: list[str], unassigned: list[str], task: Task, exchange: Exchange) -> Outcome:
-    outcome = Outcome()
+def process_bucket(bucket: int, paths: list[str], unassigned: list[str], task: Task, plan: Plan) -> Outcome:
+    outcome, exchange = Outcome(), plan.exchange
+    names = {"cluster": plan.vertex_type if task.split else plan.cluster_type, "parent": plan.cluster_type}
+    schemas = {
+        "clusters": names | _FIGURES,
+        "vertices": {"vertex": plan.vertex_type, **names, "in_weakest_cut": pl.Boolean},
+    }
+
+    def publish(table: str, rows: pl.DataFrame) -> None:
+        """Columns that `rows` lacks are null."""
+        if len(rows):
+            rows = pl.concat([pl.DataFrame(schema=schemas[table]), rows], how="diagonal")
+            getattr(outcome, table).append(exchange.publish(rows if task.split else rows.drop("parent")))
 
     def rows_of(clusters: pl.DataFrame) -> Iterator[pl.DataFrame]:
         return (chunk.join(clusters, on="cluster", how="semi") for chunk in exchange.gather(paths, bucket))
 
-    def publish(table: list[str], rows: pl.DataFrame, **unknown: Any) -> None:
-        if len(rows):
-            rows = rows.with_columns(**{name: pl.lit(None, kind) for name, kind in unknown.items()})
-            table.append(exchange.publish(rows.drop([] if task.split else ["parent"])))
-
     for chunk in exchange.gather(unassigned, bucket):
-        rows = chunk.select(
-            "vertex",
-            cluster=pl.col("cluster").cast(chunk["vertex" if task.split else "cluster"].dtype),
-            parent="cluster",
-        )
-        publish(outcome.vertices, rows, in_weakest_cut=pl.Boolean)
+        publish("vertices", chunk.select("vertex"))
         outcome.counts["unassigned"] += len(chunk)
     if not paths:
         return outcome
 
     totals = _totals(exchange.gather(paths, bucket)).sort("cost", "cluster", descending=True)
-    outcome.counts["given"] = len(totals)
-    if len(huge := totals.filter(pl.col("cost") > task.capacity)):
-        huge = huge.with_columns(name="first" if task.split else "cluster")
-        outcome.too_large, outcome.counts["clusters"] = huge["cluster"].to_list(), len(huge)
-        for chunk in rows_of(huge):
-            members = chunk.filter(_MEMBER).join(huge, on="cluster")
-            publish(
-                outcome.vertices,
-                members.select(vertex="u", cluster="name", parent="cluster"),
-                in_weakest_cut=pl.Boolean,
-            )
-        rows = huge.select(
-            cluster="name",
-            parent="cluster",
-            size="size",
-            outside=pl.col("cut") / pl.col("volume"),
-            status=pl.lit(TOO_LARGE),
-        )
-        publish(
-            outcome.clusters,
-            rows.fill_nan(0),
-            inside_lower=pl.Float64,
-            inside_upper=pl.Float64,
-            exact=pl.Boolean,
-            weakest_cut_size=pl.Int64,
-        )
+    huge = totals.filter(pl.col("cost") > task.capacity).with_columns(name="first" if task.split else "cluster")
+    outcome.counts.update(given=len(totals), clusters=len(huge))
+    outcome.too_large = huge["cluster"].to_list()
+    outside, status = (pl.col("cut") / pl.col("volume")).fill_nan(0), pl.lit(TOO_LARGE)
+    publish("clusters", huge.select("size", cluster="name", parent="cluster", outside=outside, status=status))
+    for chunk in rows_of(huge) if len(huge) else []:
+        members = chunk.filter(_MEMBER).join(huge, on="cluster")
+        publish("vertices", members.select(vertex="u", cluster="name", parent="cluster"))
 
     # By falling cost, those that start within one half of the capacity cannot exceed the whole.
     start = pl.col("cost").cum_sum() - pl.col("cost")
     for group in totals[len(huge) :].with_columns(group=start // (task.capacity / 2)).partition_by("group"):
         clusters, vertices, counts = _process_group(pl.concat(rows_of(group)), task)
-        publish(outcome.clusters, clusters)
-        publish(outcome.vertices, vertices)
+        publish("clusters", clusters)
+        publish("vertices", vertices)
         outcome.counts.update(counts)
         outcome.worst = [worst_rows([*outcome.worst, clusters])]
     return outcome
@@ -172,12 +160,13 @@ def _process_group(rows: pl.DataFrame, task: Task) -> tuple[pl.DataFrame, pl.Dat
 
 def _clustering(graph: Graph, labels: np.ndarray, task: Task) -> Clustering:
     """`graph` has no edge between clusters, so whatever is done to it is done to each cluster on its own."""
+    labels, failure = np.r_[labels, -1, -1], task.failure_per_vertex * len(labels)
     if task.split:
-        from cheeger.clustering.decompose import decompose
-
-        labels = decompose(graph, task.threshold, keep_degrees=task.keep_degrees, seed=task.seed).labels[: len(labels)]
-        labels = np.unique(np.where(labels < 0, -1 - np.arange(len(labels)), labels), return_inverse=True)[1]
+        result = repair(graph, labels, task.threshold, keep_degrees=task.keep_degrees, seed=task.seed)
+        if result.failure_probability == 0:
+            return result
+        labels = result.labels  # Its certificates took the risk that is allowed for all groups together.
     return assess(
-        graph, np.r_[labels, -1, -1], method="audit", seed=task.seed, threshold=task.threshold,
-        keep_degrees=task.keep_degrees, failure=task.failure_per_vertex * len(labels),
+        graph, labels, method="audit", seed=task.seed, threshold=task.threshold, keep_degrees=task.keep_degrees,
+        failure=failure,
     )  # fmt: skip

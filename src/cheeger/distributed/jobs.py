@@ -96,11 +96,10 @@ class _Job:
         label_paths = _flat(workers.run("Reading the labels", joins.read_labels, _flat(label_shares), labels, plan))
         if not label_paths:
             raise ValueError(f"{self.labels.place} has no labels")
-        return (
-            plan,
-            _flat(workers.run("Reading the edges", joins.read_edges, _flat(edge_shares), edges, plan)),
-            label_paths,
-        )
+        edge_paths = _flat(workers.run("Reading the edges", joins.read_edges, _flat(edge_shares), edges, plan))
+        if not edge_paths:
+            raise ValueError(f"{self.edges.place} has no edges")
+        return plan, edge_paths, label_paths
 
     def _finish(self, outcomes: list[Outcome], notes: list[str], task: Task) -> ParquetResult:
         counts = sum((outcome.counts for outcome in outcomes), Counter())
@@ -139,14 +138,14 @@ def _join_and_process(
     rows = _flat(workers.run("Joining second ends to labels", joins.join_second_ends, buckets, edges, labels, plan))
     exchange.discard(edges + labels)
 
-    weights = _flat(part.weight_range for part in joined) or [1.0]
+    weights = _flat(part.weight_range for part in joined)
     task = task._replace(
         failure_per_vertex=FAILURE_PROBABILITY / sum(part.vertex_count for part in joined),
         weight_range=(min(weights), max(weights)),
         capacity=workers.capacity,
     )
     rows, unassigned = rows + _flat(part.members for part in joined), _flat(part.unassigned for part in joined)
-    outcomes = workers.run("Certifying clusters", process_bucket, buckets, rows, unassigned, task, exchange)
+    outcomes = workers.run("Certifying clusters", process_bucket, buckets, rows, unassigned, task, plan)
     notes = [f"The graph has {counted(sum(part.edges for part in merged), 'edge')}."]
     if repeats := sum(part.merged for part in merged):
         rule = (

@@ -69,8 +69,6 @@ class Merged(NamedTuple):
 
 
 def merge_repeats(bucket: int, paths: list[str], plan: Plan) -> Merged:
-    if not paths:
-        return Merged([], 0, 0, True)
     rows = pl.concat(plan.exchange.gather(paths, bucket))
     edges = rows.group_by("u", "v").sum()
     low, high = pl.min_horizontal("forward", "backward"), pl.max_horizontal("forward", "backward")
@@ -84,7 +82,7 @@ class Joined(NamedTuple):
     members: list[str]  # By cluster.
     unassigned: list[str]  # By vertex.
     vertex_count: int
-    weight_range: list[float]  # The lightest and the heaviest, if there is an edge.
+    weight_range: list[float]  # The lightest and the heaviest of each chunk.
 
 
 def join_first_ends(bucket: int, edges: list[str], labels: list[str], symmetric: bool, plan: Plan) -> Joined:

@@ -98,8 +98,10 @@ class Output:
         try:
             yield
         finally:
+            for _ in range(3):  # After a failure, a task that is still running may add a file meanwhile.
+                with contextlib.suppress(OSError):
+                    self.filesystem.rm(self.scratch, recursive=True)
             with contextlib.suppress(OSError):
-                self.filesystem.rm(self.scratch, recursive=True)
                 if new and not self.filesystem.ls(self.root):
                     self.filesystem.rmdir(self.root)
 
