@@ -133,6 +133,11 @@ for n in (10**8, 10**12, 10**25):
             cheeger.read_graph(io.StringIO(text), format=form)
         except (ValueError, MemoryError) as error:
             print(error)
+try:
+    cheeger.read_graph(io.BytesIO(b"1 2\\n" * 20_000_000))
+except MemoryError as error:
+    print(error)
 """
     output = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True, check=True).stdout
     assert len(re.findall(r"line 1: the declared graph.*(the limit is|GB is free)", output)) == 15
+    assert "reading the input needs about" in output

@@ -17,6 +17,7 @@ from cheeger.graph.names import INTEGER_TEXT
 from cheeger.graph.wording import counted, quoted
 from cheeger.io.source import Source
 from cheeger.runtime.jit import kernel
+from cheeger.runtime.limits import require_memory
 
 BLANKS = " "  # As a separator: any run of spaces and tabs.
 SAMPLE = 200  # The rows from which a layout is worked out.
@@ -139,10 +140,14 @@ def read_columns(source: Source, line: int, dialect: Dialect, width: int, types:
     A column has the type asked for if all its fields plainly do, and is text otherwise. Empty fields are null.
     """
     start = next((offset for number, offset, _ in source.lines() if number == line), len(source.data))
-    titles, frames = [str(position) for position in types], []
+    titles = [str(position) for position in types]
+    frames: list[pl.DataFrame] = []
     schema = {str(position): types.get(position, pl.String) for position in range(width)}
     for chunk in source.chunks(start):
         count = _count_lines(np.frombuffer(chunk, np.uint8)) + (not chunk.endswith(b"\n"))
+        if not frames:  # Polars ends the process when memory runs out.
+            expected = count * (len(source.data) - start) / len(chunk)
+            require_memory(expected * (32 + 16 * len(types)), f"reading {source.name}")
         frame = _regular(chunk, count, dialect, schema)
         if frame is None and dialect.separator == BLANKS and b'"' not in chunk:
             frame = _regular(_squeezed(chunk), count, dialect, schema)

@@ -11,7 +11,7 @@ from cheeger.graph.wording import counted, quoted
 from cheeger.io import delimited
 from cheeger.io.delimited import BLANKS, Dialect
 from cheeger.io.source import Options, Source
-from cheeger.runtime.limits import require_graph_size
+from cheeger.runtime.limits import require_graph_size, require_memory
 
 _SIZES = re.compile(r"[0-9]{1,30}([ \t]+[0-9]{1,30})*")
 
@@ -104,6 +104,7 @@ def read_metis(source: Source, options: Options) -> Edges:
     parts: list[tuple[np.ndarray, np.ndarray, np.ndarray]] = [
         (np.empty(0, np.int32), np.empty(0, np.int32), np.empty(0))
     ]
+    require_memory(80 * min(m, len(source.data)), f"reading {source.name}")
     next_line, vertex = line + 1, 0
     for chunk in source.chunks(start):
         texts = pl.Series([chunk.replace(b"\t", b" ").removesuffix(b"\n")]).cast(pl.String).str.split("\n")[0]
