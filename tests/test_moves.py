@@ -25,11 +25,11 @@ def total_cut(a, labels):
 
 
 @settings(max_examples=300)
-@given(graphs.small_graphs(max_n=12, loops=True), st.integers(0, 999), st.booleans())
-def test_settle_keeps_its_guarantees(matrix, seed, sweeps):
+@given(graphs.small_graphs(max_n=12, loops=True), st.integers(0, 999), st.booleans(), st.booleans())
+def test_settle_keeps_its_guarantees(matrix, seed, sweeps, keep_bulk):
     a, csr = matrix.toarray(), Graph(matrix).csr
     start, start_cores = random_start(len(a), seed)
-    labels, cores = settle(csr, start, start_cores, sweeps=sweeps)
+    labels, cores = settle(csr, start, start_cores, sweeps=sweeps, keep_bulk=keep_bulk)
     k = start.max() + 1
     assert not (cores & ~start_cores).any()
     assert np.array_equal(labels[cores], start[cores])
@@ -37,7 +37,7 @@ def test_settle_keeps_its_guarantees(matrix, seed, sweeps):
     assert total_cut(a, labels) <= total_cut(a, start) * (1 + 1e-9)
     assert (paper.phis(a, labels) <= (k - 1) * paper.phis(a, labels, cores) * (1 + 1e-9)).all()
     assert paper.vertex_moves_left(a, labels, cores) == []
-    if sweeps:
+    if sweeps and not keep_bulk:
         assert components(csr, labels).count == k
         paper.assert_inside_follows_from_a_gap(a, labels, cores)
         again = settle(csr, labels, cores)
@@ -63,6 +63,18 @@ def test_settle_returns_strays_to_their_blocks():
     noisy = np.where(rng.random(2000) < 0.2, rng.integers(5, size=2000), truth)
     for sweeps in (False, True):
         assert np.mean(settle(Graph(matrix).csr, noisy, sweeps=sweeps)[0] == truth) > 0.999
+
+
+@pytest.mark.parametrize("link", [0.0, 0.01])
+def test_keep_bulk_sheds_a_stray_piece_but_never_gives_a_part_up_for_its_appendage(link):
+    blocks, truth = graphs.planted([100, 100], 12, 2)
+    matrix = graphs.chain([graphs.clique(4), graphs.chain([blocks, graphs.clique(5)], 3.0)], link)
+    csr, truth = Graph(matrix).csr, np.r_[[0] * 4, truth, [1] * 5]
+    assert np.count_nonzero(settle(csr, truth)[0] == 0) == 4
+    assert np.array_equal(settle(csr, truth, keep_bulk=True)[0], truth)
+    chain, astray = Graph(graphs.chain([graphs.clique(n) for n in (20, 20, 5)])).csr, np.repeat([0, 1, 0], [20, 20, 5])
+    assert np.array_equal(settle(chain, astray, sweeps=False)[0], astray)
+    assert np.array_equal(settle(chain, astray, keep_bulk=True)[0], np.arange(45) >= 20)
 
 
 def test_many_parts_take_few_rounds_of_sweeps(monkeypatch):

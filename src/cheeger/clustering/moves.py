@@ -22,8 +22,9 @@ _ARCS_PER_CALL = 50_000_000
 
 
 def settle(
-    csr: Csr, labels: np.ndarray, cores: np.ndarray | None = None, *, sweeps: bool = True, seed: int = 0
-) -> tuple[np.ndarray, np.ndarray]:
+    csr: Csr, labels: np.ndarray, cores: np.ndarray | None = None, *, sweeps: bool = True, keep_bulk: bool = False,
+    seed: int = 0,
+) -> tuple[np.ndarray, np.ndarray]:  # fmt: skip
     """Apply the paper's moves until none applies, and return new (labels, cores).
 
     Label -1 is left alone, no part is emptied, and `cores` default to the parts. Neither any core's φ nor the total cut
@@ -31,11 +32,13 @@ def settle(
 
     With `sweeps`, each part's sweep cut is tried too, which leaves the parts of a connected graph connected. It also
     shrinks a core to an appendage that is much better separated than the part, after which the rest of the part may
-    join a neighbour. Without `sweeps` the cost is about one pass over the edges, and a part may come apart.
+    join a neighbour. `keep_bulk` forbids that: a core then drops only its lighter side, so a part stays disconnected if
+    its smaller component is the better one. Without `sweeps` the cost is about one pass over the edges, and a part may
+    come apart.
     """
     search = Search(csr, labels, cores, seed)
     if sweeps and search.count:
-        search.settle()
+        search.settle(keep_bulk)
     else:
         search.settle_vertices()
     return search.labels, search.cores
@@ -141,12 +144,12 @@ class Search:
         self._swept: np.ndarray | None = None  # The labels that those cuts belong to.
         self._stale = np.zeros(0, bool)  # The parts whose sweep was put off.
 
-    def settle(self) -> None:
+    def settle(self, keep_bulk: bool = False) -> None:
         self.settle_vertices()
         while True:
             checkpoint()
             # An outdated sweep cut still gives valid moves, so eigenvectors wait until it has none left.
-            if self._shed_components() or (self._swept is not None and self._use_sweeps()):
+            if self._shed_components(keep_bulk) or (self._swept is not None and self._use_sweeps(keep_bulk)):
                 self.settle_vertices()
             elif not self.sweep(defer_large=True):
                 return
@@ -210,14 +213,16 @@ class Search:
         _measure_quarters(self.csr, np.where(assigned, 4 * self.labels + kinds, -1).astype(LABEL), totals)
         return Quarters(kinds, *totals.reshape(3, self.count, 4).transpose(0, 2, 1))
 
-    def _use_sweeps(self) -> bool:
+    def _use_sweeps(self, keep_bulk: bool) -> bool:
         quarters = self.quarters()
         core_phi = outside_conductance(quarters.leaving[:2].sum(axis=0), quarters.masses[:2].sum(axis=0))
         shrinking = quarters.weak(1.0) & (quarters.phi[:2].min(axis=0) <= core_phi * (1 + _MARGIN))
+        if keep_bulk:
+            shrinking &= quarters.phi[CORE_OUT] <= quarters.phi[CORE_IN]
         self.shrink(quarters, shrinking)
         return self.move((quarters.kinds == FRINGE_IN) & ~shrinking[self.labels]) or bool(shrinking.any())
 
-    def _shed_components(self) -> bool:
+    def _shed_components(self, keep_bulk: bool) -> bool:
         """Confine each core to its best component of the part and move the others, as many sweep cuts would."""
         count, component, order = components(self.csr, np.where(self.csr.mass > 0, self.labels, -1))[:3]
         owners = np.empty(count, LABEL)
@@ -225,8 +230,11 @@ class Search:
         if count == np.count_nonzero(np.bincount(owners)):
             return False
         cuts, masses = part_totals(self.csr, np.where(self.cores, component, -1), count)
-        ranking = np.lexsort((-masses, outside_conductance(cuts, masses), owners))
-        stray = np.ones(count, bool)
+        phi, stray = outside_conductance(cuts, masses), np.ones(count, bool)
+        ranking = np.lexsort((-masses, owners) if keep_bulk else (-masses, phi, owners))
+        if keep_bulk:
+            core_phi = outside_conductance(np.bincount(owners, cuts), np.bincount(owners, masses))
+            stray = phi * (1 + _MARGIN) >= core_phi[owners]
         stray[ranking[np.diff(owners[ranking], prepend=-1) > 0]] = False
         leaving = order[stray[component[order]]]
         shrunk = bool(self.cores[leaving].any())
