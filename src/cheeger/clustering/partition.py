@@ -63,10 +63,10 @@ def partition(
         notes.append(choice.explanation)
     inside = _mask_of(graph, kept)
     csr = graph.csr if inside.all() else subgraph(graph.csr, inside)
-    if len(kept) >= k or k == csr.n:
+    if len(kept) >= k:
         ranks = np.empty(graph.components.count, LABEL)
         ranks[kept] = np.minimum(np.arange(len(kept)), k - 1)
-        labels[inside], cores = np.arange(k) if k == csr.n else ranks[graph.components.labels[inside]], inside
+        labels[inside], cores = ranks[graph.components.labels[inside]], inside
         if len(kept) > k:
             notes.append(
                 f"The graph has {len(kept):,} substantial components, more than k = {k:,}, so one cluster holds "

@@ -17,7 +17,6 @@ from cheeger.linalg.engine import ROUGH_TOL, Engine
 from cheeger.runtime.progress import announce
 
 _APPENDAGE = 0.1  # A sparsest cut with less of the mass than this is probably one of many.
-CLIMB = 0
 
 
 class Demand(NamedTuple):
@@ -74,5 +73,7 @@ def _straightened(csr: Csr, blocks: Blocks, parts: np.ndarray) -> np.ndarray:
     """Number the parts across all blocks, and move vertices across the new cuts where that makes them sparser."""
     counts = np.maximum.reduceat(parts, blocks.offsets[:-1]) + 1
     labels = (parts + np.repeat(np.cumsum(counts) - counts, blocks.sizes)).astype(LABEL)
-    refine(csr, labels, int(counts.sum()), worst_conductance(csr, 0), CLIMB)
+    refine(
+        csr, labels, int(counts.sum()), worst_conductance(csr, 0), climb=np.inf
+    )  # A budget would tie the blocks together.
     return labels

@@ -8,6 +8,8 @@ from cheeger.linalg.lanes import ONE
 from cheeger.runtime.jit import subroutine
 
 LANCZOS_STEPS = 24
+_RESIDUAL = 3e-3
+_BISECTIONS = 20
 
 
 @subroutine
@@ -25,21 +27,25 @@ def small_fiedler(
     for u in range(n):
         total_mass += mass[u]
         vector[u] = start[u] / np.sqrt(mass[u])
-    while steps < min(LANCZOS_STEPS, n - 1):
+    while True:
         mean = square = 0.0
         for u in range(n):
-            mean += mass[u] * vector[u] / total_mass
+            mean += mass[u] * vector[u]
         for u in range(n):
-            vector[u] -= mean
+            vector[u] -= mean / total_mass
             square += mass[u] * vector[u] ** 2
-        beside[steps] = length = np.sqrt(square)
-        if not length > 1e-9 * largest:
-            break
+        length = np.sqrt(square)
+        exhausted = steps == min(LANCZOS_STEPS, n - 1) or not length > 1e-9 * largest
+        if exhausted or (steps >= 6 and steps % 2 == 0):
+            top = _top_eigenpair(diagonal, beside, steps, largest, pivots, mix)
+            if exhausted or length * mix[steps - 1] < _RESIDUAL * top:
+                break
+        beside[steps] = length
         for u in range(n):
             basis[steps, u] = vector[u] / length
             vector[u] = mass[u] * basis[steps, u]
         substitute(storage, ground, vector, ONE)
-        for earlier in range(steps + 1):
+        for earlier in range(max(steps - 1, 0), steps + 1):
             overlap = 0.0
             for u in range(n):
                 overlap += mass[u] * basis[earlier, u] * vector[u]
@@ -48,7 +54,6 @@ def small_fiedler(
             diagonal[steps] = overlap
         largest = max(largest, diagonal[steps])
         steps += 1
-    top = _top_eigenpair(diagonal, beside, steps, largest, pivots, mix)
     for u in range(n):
         vector[u] = 0.0
         for step in range(steps):
@@ -62,8 +67,8 @@ def _top_eigenpair(
 ) -> float:
     """Of a positive definite tridiagonal matrix T: bisect for the least s with s - T definite, then solve with it."""
     low, high = largest, 3.001 * largest
-    for attempt in range(31):
-        shift, definite = (low + high) / 2 if attempt < 30 else high, True
+    for attempt in range(_BISECTIONS + 1):
+        shift, definite = (low + high) / 2 if attempt < _BISECTIONS else high, True
         for i in range(size):
             pivots[i] = shift - diagonal[i] - (beside[i] * (beside[i] / pivots[i - 1]) if i > 0 else 0.0)
             definite &= pivots[i] > 0
@@ -72,4 +77,9 @@ def _top_eigenpair(
         mix[i] = 1 + (beside[i] * mix[i - 1] / pivots[i - 1] if i > 0 else 0.0)
     for i in range(size - 1, -1, -1):
         mix[i] = (mix[i] + (beside[i + 1] * mix[i + 1] if i + 1 < size else 0.0)) / pivots[i]
+    square = 0.0
+    for i in range(size):
+        square += (mix[i] * high) ** 2
+    for i in range(size):
+        mix[i] *= high / np.sqrt(square)
     return high

@@ -1,0 +1,154 @@
+from concurrent.futures import ThreadPoolExecutor
+
+import graphs
+import numpy as np
+import oracles
+import pytest
+import scipy.sparse as sp
+from hypothesis import given
+from hypothesis import strategies as st
+from scipy.sparse.csgraph import connected_components
+from sklearn.metrics import adjusted_rand_score
+
+from cheeger import Graph, partition, thread_limit
+
+LABELLED = "karate dolphins football polbooks email-eu-core cora musae-facebook digits-knn pbmc-knn"
+
+
+def labelled(shared, name):
+    matrix = sp.csr_array(sp.load_npz(shared / "graphs" / f"{name}.npz"))
+    pieces = connected_components(matrix)[1]
+    largest = pieces == np.bincount(pieces).argmax()
+    return matrix[largest][:, largest], np.load(shared / "graphs" / f"{name}.labels.npy")[largest]
+
+
+def check_figures(matrix, result):
+    degrees = matrix.sum(axis=1)
+    assert (np.diff(result.sizes) <= 0).all()
+    for i in range(result.k):
+        mask = result.labels == i
+        assert result.outside[i] == pytest.approx(mask @ (matrix @ ~mask) / degrees[mask].sum())
+        assert result.cores[mask].any()
+        if mask.sum() <= 12:
+            assert result.inside_lower[i] <= oracles.graph_conductance(matrix[mask][:, mask]) * (1 + 1e-15)
+
+
+@given(graphs.small_graphs(max_n=60, loops=True), st.data(), st.sampled_from([0, 0.1]))
+def test_any_k_gives_that_many_connected_clusters(matrix, data, regularization):
+    k = data.draw(st.integers(1, matrix.shape[0]))
+    result = partition(matrix, k, regularization)
+    assert (result.k, result.unassigned) == (k, 0)
+    assert (result.inside_lower > 0).all()
+    check_figures(matrix, result)
+
+
+@given(graphs.small_graphs(min_n=1, max_n=40, connected=False, loops=True), st.data(), st.sampled_from([0, 0.1]))
+def test_disconnected_graphs(matrix, data, regularization):
+    active = matrix.sum(axis=1) > 0
+    k = data.draw(st.none() | st.integers(1, max(1, active.sum())))
+    result = partition(matrix, k, regularization)
+    assert (result.labels[~active] == -1).all()
+    assert result.k == (k or result.k) * active.any()
+    assert (result.inside_upper > 0).all() or "more than k" in " ".join(result.notes)
+    check_figures(matrix, result)
+
+
+@given(graphs.small_graphs(min_n=4, max_n=30), st.integers(2, 4))
+def test_floor_is_nine_tenths_of_half_the_kth_eigenvalue(matrix, k):
+    result, half = partition(matrix, k, regularization=0), oracles.eigenvalues(matrix)[k - 1] / 2
+    assert 0.89 * half - 1e-15 <= result.details["outside_floor"] <= min(half + 1e-15, result.outside.max())
+
+
+def test_regularization_decides_between_crumbs_and_communities():
+    blocks, truth = graphs.planted([300, 300], 10, 2)
+    matrix = graphs.chain([blocks, graphs.path(15)])
+    assert adjusted_rand_score(truth, partition(matrix, 2).labels[:600]) > 0.97
+    assert partition(matrix, 2, regularization=0).sizes.tolist() == [600, 15]
+
+
+def test_small_clear_clusters_beside_a_large_mesh_are_found():
+    matrix = graphs.chain([graphs.clique(24), graphs.grid(40, 40), graphs.clique(24)])
+    assert partition(matrix, 3).sizes.tolist() == [1600, 24, 24]
+
+
+def test_components_share_the_clusters():
+    matrix = sp.block_diag([graphs.expander(size, size) for size in (400, 300, 200, 30)] + [graphs.path(2)] * 5)
+    assert partition(matrix, 4).sizes.tolist() == [400, 300, 200, 30]
+    assert partition(matrix, 4).unassigned == 10
+    lumped = partition(matrix, 2)
+    assert lumped.sizes.tolist() == [500, 400]
+    assert "3 substantial components, more than k = 2" in lumped.notes[0]
+
+
+@pytest.mark.parametrize("sizes", [[250] * 2, [100] * 8, [40] * 50, [30, 50, 80, 100, 200, 300, 600]])
+def test_k_of_planted_partitions(sizes):
+    matrix, truth = graphs.planted(sizes, 14, 3)
+    result = partition(matrix, certify=False)
+    assert result.k == result.details["k_choice"]["candidates"][0]["k"] == len(sizes)
+    assert adjusted_rand_score(truth, result.labels) > 0.98
+    assert "Runners-up" in result.notes[0]
+
+
+@pytest.mark.parametrize(("count", "size"), [(6, 8), (30, 4), (200, 6), (700, 5)])
+def test_k_of_clique_rings(count, size):
+    assert oracles.same_partition(partition(graphs.clique_ring(count, size)).labels, np.arange(count * size) // size)
+
+
+@pytest.mark.parametrize(
+    "matrix",
+    [graphs.clique(30), graphs.expander(1500), graphs.expander(500, cycles=2), graphs.grid(40, 40), graphs.cycle(900)],
+)
+def test_k_is_one_without_clusters(matrix):
+    assert partition(matrix, certify=False).k == 1
+
+
+def test_same_answer_for_any_unit_threads_or_company():
+    matrix = graphs.grid(260, 230)
+    with thread_limit(1):
+        alone = partition(matrix, 5)
+    graph = Graph(matrix * 3e-12)
+    with ThreadPoolExecutor(3) as pool:
+        for result in pool.map(lambda _: partition(graph, 5), range(3)):
+            assert np.array_equal(result.labels, alone.labels)
+            assert np.array_equal(result.inside_lower, alone.inside_lower)
+
+
+def test_without_certificates_only_the_lower_bounds_are_missing():
+    matrix = graphs.grid(30, 30)
+    plain, certified = partition(matrix, 2, certify=False), partition(matrix, 2)
+    assert np.isnan(plain.inside_lower).all()
+    assert np.array_equal(plain.labels, certified.labels)
+    assert np.array_equal(plain.inside_upper, certified.inside_upper)
+
+
+@pytest.mark.parametrize("k", [0, -1, 5, 2.5, "3"])
+def test_k_out_of_range(k):
+    with pytest.raises(ValueError, match=r"k must be a whole number from 1 to 4 \(the number of vertices\)"):
+        partition(graphs.path(4), k)
+
+
+def test_shared_cases(cases):
+    for name, build in cases.CASES.items():
+        matrix, expected = build()
+        if "error" in expected:
+            with pytest.raises(ValueError, match=expected["error"].replace("(", r"\(").replace(")", r"\)")):
+                partition(matrix, 2)
+        if "k" in expected:
+            assert partition(matrix).k == expected["k"], name
+        if "labels" in expected:
+            labels = partition(matrix, max(1, expected["labels"].max() + 1)).labels
+            assert oracles.same_partition(labels, expected["labels"]), name
+            assert np.array_equal(labels < 0, expected["labels"] < 0), name
+        if "planted" in expected:
+            scored = expected["planted"] >= 0
+            assert oracles.same_partition(partition(matrix, 2).labels[scored], expected["planted"][scored]), name
+
+
+def test_known_labels_of_real_graphs(shared):
+    scores = []
+    for name in LABELLED.split():
+        matrix, truth = labelled(shared, name)
+        scores.append(adjusted_rand_score(truth, partition(matrix, len(set(truth)), certify=False).labels))
+    assert np.mean(scores) >= 0.62
+    matrix, truth = labelled(shared, "digits-knn")
+    assert adjusted_rand_score(truth, partition(matrix, certify=False).labels) >= 0.88
