@@ -51,7 +51,7 @@ class Outcome:
 def process_bucket(bucket: int, paths: list[str], unassigned: list[str], task: Task, plan: Plan) -> Outcome:
     outcome, exchange = Outcome(), plan.exchange
     names = {"cluster": plan.vertex_type if task.split else plan.cluster_type, "parent": plan.cluster_type}
-    schemas = {
+    schemas: dict[str, dict[str, Any]] = {
         "clusters": names | _FIGURES,
         "vertices": {"vertex": plan.vertex_type, **names, "in_weakest_cut": pl.Boolean},
     }
