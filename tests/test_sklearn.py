@@ -70,7 +70,8 @@ def test_a_precomputed_graph_is_used_as_it_is(form):
 
 
 def test_a_one_sided_neighbour_graph_is_accepted():
-    labels = ExpanderClustering(3, affinity="precomputed").fit_predict(kneighbors_graph(BLOBS[0], 8))
+    with pytest.warns(UserWarning, match="not symmetric"):
+        labels = ExpanderClustering(3, affinity="precomputed").fit_predict(kneighbors_graph(BLOBS[0], 8))
     assert oracles.same_partition(labels, BLOBS[1])
 
 

@@ -14,7 +14,7 @@ require("sklearn", "cheeger.sklearn")
 
 from sklearn.base import BaseEstimator, ClusterMixin  # noqa: E402
 from sklearn.neighbors import NearestNeighbors  # noqa: E402
-from sklearn.utils import Tags, check_random_state, check_scalar  # noqa: E402
+from sklearn.utils import Tags, check_random_state, check_scalar, check_symmetric  # noqa: E402
 from sklearn.utils.validation import validate_data  # noqa: E402
 
 _AFFINITIES = ("nearest_neighbors", "precomputed", "precomputed_nearest_neighbors")
@@ -102,9 +102,9 @@ class ExpanderClustering(ClusterMixin, BaseEstimator):
 
     def _given_graph(self, X: Any) -> Graph:
         if sp.issparse(X) or isinstance(X, np.ndarray | list):
-            X = validate_data(self, X, accept_sparse="csr", ensure_min_samples=2, ensure_non_negative=True)
-            # A neighbour graph, from `kneighbors_graph` say, is one-sided, and SpectralClustering accepts that.
-            return Graph(X, symmetrize="mean")
+            X = validate_data(self, X, accept_sparse="csr", ensure_min_samples=2, ensure_non_negative=True, dtype=float)
+            # Like SpectralClustering, warn of a one-sided graph, such as that of `kneighbors_graph`, and accept it.
+            return Graph(check_symmetric(X), symmetrize="mean")
         graph = X if isinstance(X, Graph) else Graph(X)
         self.n_features_in_ = graph.n
         return graph
