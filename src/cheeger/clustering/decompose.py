@@ -70,8 +70,8 @@ def repair(
         raise ValueError("phi is a demand for certificates; drop it, or leave certify on")
     given, names, notes = align_labels(graph, labels)
     announce("Applying the paper's moves")
-    # Sweep moves would shrink a weak cluster to one piece and hand the rest to a neighbour; splitting keeps both.
-    settled, cores = settle(graph.csr, given, sweeps=demand is None, seed=seed)
+    # With phi, splitting does the work of the moves that need a sweep.
+    settled, cores = settle(graph.csr, given, sweeps=demand is None, keep_bulk=True, seed=seed)
     if demand is None:
         options = {"certify": certify, "seed": seed, "keep_degrees": keep_degrees, "executor": executor}
         result = assess(graph, settled, method="repair", cores=cores, **options)  # type: ignore[arg-type]

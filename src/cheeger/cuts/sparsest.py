@@ -77,7 +77,7 @@ def sparsest_cut(g: Any, *, certify: bool = True, seed: int = 0) -> Cut:
 
 
 def _polished(csr: Csr, side: np.ndarray, near: float) -> np.ndarray:
-    labels = mqi(csr, side, budget=4 * csr.arcs + 20_000).astype(LABEL)
+    labels = mqi(csr, side, budget=10 * csr.arcs).astype(LABEL)
     refine(csr, labels, 2, worst_conductance(csr, 5, near), csr.arcs + 1000)
     return labels == 1
 

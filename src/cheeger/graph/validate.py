@@ -8,6 +8,7 @@ import numpy as np
 import scipy.sparse as sp
 
 from cheeger.graph.csr import INDEX, Csr
+from cheeger.runtime.hashing import scramble
 from cheeger.runtime.jit import kernel
 from cheeger.runtime.limits import require_graph_size
 from cheeger.runtime.threads import pieces, run_pieces
@@ -19,7 +20,7 @@ SYMMETRIZERS: dict[str, Callable[[sp.csr_array], sp.csr_array]] = {
     "sum": lambda matrix: matrix + sp.triu(matrix, 1).T + sp.tril(matrix, -1).T,
 }
 _ROUNDING = 1e-6  # Relative. Weights that once were float32 differ by this much, whatever their type is now.
-_MIXERS = np.uint64(0x9E3779B97F4A7C15), np.uint64(0xBF58476D1CE4E5B9), np.uint64(0x94D049BB133111EB)
+_ODD = np.uint64(0xD6E8FEB86659FD93)
 _WIDEST_RANGE = 1e-250  # Lighter weights than this, relative to the heaviest, would underflow in products.
 
 
@@ -146,9 +147,8 @@ def _inspect(
             fault |= v <= previous
             direction = ((u - v) >> 63) - ((v - u) >> 63)
             previous, edges = v, edges + (direction & 1)
-            code = np.uint64(u * v) * _MIXERS[0] + np.uint64(u + v) * _MIXERS[1] ^ bits[arc]
-            code = (code ^ (code >> np.uint64(32))) * _MIXERS[2]
-            checksum += (code ^ (code >> np.uint64(29))) * np.uint64(direction)
+            code = scramble(np.uint64(u * v) * _ODD + np.uint64(u + v) ^ bits[arc])  # The same from either end.
+            checksum += code * np.uint64(direction)
         fault |= previous >= n
         kept[u + 1] = edges
     for arc in range(indptr[start], indptr[stop]):

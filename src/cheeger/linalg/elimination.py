@@ -32,8 +32,8 @@ class _Fill(NamedTuple):
     weights: np.ndarray
 
 
-def eliminate(csr: Csr) -> tuple[Factor, Csr, np.ndarray]:
-    """Return the steps, the Schur complement on the vertices that remain, and each step's lumped mass."""
+def eliminate(csr: Csr) -> tuple[Factor, Csr]:
+    """Return the steps, and the Schur complement on the vertices that remain, which inherit the others' mass."""
     n, room = csr.n, MAX_DEGREE * (MAX_DEGREE - 1) * csr.n + 1
     degrees, mass = np.diff(csr.indptr).astype(np.int32), csr.mass.copy()
     fill = _Fill(np.zeros(n, INDEX), np.empty((room, 2), INDEX), np.empty(room))
@@ -46,7 +46,7 @@ def eliminate(csr: Csr) -> tuple[Factor, Csr, np.ndarray]:
     out = Csr(np.zeros(len(kept) + 1, INDEX), np.empty(room, INDEX), np.empty(room), mass[kept])
     arcs = _assemble(csr, fill, kept, renumber, np.zeros(len(kept)), out)
     factor = Factor(vertices[:steps], shares[:steps], kept)
-    return factor, Csr(out.indptr, out.indices[:arcs], out.weights[:arcs], out.mass), mass[vertices[:steps, 0]]
+    return factor, Csr(out.indptr, out.indices[:arcs], out.weights[:arcs], out.mass)
 
 
 @inlined

@@ -123,8 +123,6 @@ class Engine(System):
         """Return None as soon as the graph shows a small eigenvalue."""
         csr, floor = self.csr, WELL_CONNECTED * self._stiffness
         start = rng.standard_normal(csr.n) / np.sqrt(csr.mass)
-        far = self.components.order[-1]  # If there is a dangling part, it is likely here: let it show early.
-        start[far] += np.sqrt(csr.n / csr.mass[far])
         vector, converged = lanczos(csr, start, tol if count == 1 else 0.3, floor)
         if not converged:
             return None
@@ -134,8 +132,9 @@ class Engine(System):
             value = float(vector @ product)
             residual = np.sqrt(((product - value * csr.mass * vector) ** 2 / csr.mass).sum())
             return Eigenpairs(np.array([value]), vector[:, None], np.array([residual]))
-        run = Lobpcg(csr, *block_shape(count))
-        return converge(run, chebyshev(run), count, tol, rng)
+        run = Lobpcg(csr, count)
+        run.absorb_noise(precondition := chebyshev(run), rng)
+        return converge(run, precondition, count, tol)
 
 
 def engine_of(graph: Graph) -> Engine:

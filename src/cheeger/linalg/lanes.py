@@ -5,6 +5,7 @@ at once. A pass over the edges costs mostly index loads and mispredicted branche
 LLVM does not find this by itself, because it knows neither the width nor that the arrays are distinct.
 """
 
+import math
 import operator
 from typing import Any
 
@@ -38,7 +39,9 @@ class _Rows(types.Type):
 @register_model(_Lanes)
 class _LanesModel(models.PrimitiveModel):
     def __init__(self, manager: Any, lanes: _Lanes) -> None:
-        super().__init__(manager, lanes, ir.VectorType(ir.DoubleType(), lanes.count))
+        # In registers of four: LLVM would pad a single vector of twelve to sixteen, and then run out.
+        size = min(lanes.count, 4)
+        super().__init__(manager, lanes, ir.ArrayType(ir.VectorType(ir.DoubleType(), size), lanes.count // size))
 
 
 @register_model(_Rows)
@@ -107,13 +110,19 @@ class _Arithmetic(AbstractTemplate):
 
 def _define_arithmetic(instruction: str, *operators: Any) -> None:
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        vector = context.get_value_type(signature.return_type)
+        row = context.get_value_type(signature.return_type)
+        result, vector = row(None), row.element
 
-        def broadcast(scalar: Any) -> Any:
-            first = builder.insert_element(vector(None), scalar, ir.IntType(32)(0))
+        def register(operand: Any, i: int) -> Any:
+            if operand.type == row:
+                return builder.extract_value(operand, i)
+            first = builder.insert_element(vector(None), operand, ir.IntType(32)(0))
             return builder.shuffle_vector(first, first, ir.VectorType(ir.IntType(32), vector.count)(None))
 
-        return getattr(builder, instruction)(*(x if x.type == vector else broadcast(x) for x in arguments))
+        for i in range(row.count):  # Multiply-adds may fuse. Certificates use single vectors, which never come here.
+            value = getattr(builder, instruction)(*(register(x, i) for x in arguments), flags=["contract"])
+            result = builder.insert_value(result, value, i)
+        return result
 
     for function in operators:
         infer_global(function)(_Arithmetic)
@@ -128,7 +137,7 @@ _define_arithmetic("fmul", operator.mul, operator.imul)
 
 def aligned_empty(*shape: int) -> np.ndarray:
     """Return an array that starts on a cache line, so that no SIMD load straddles two."""
-    size = int(np.prod(shape))
+    size = math.prod(shape)
     if size < 4096:
         return np.empty(shape)
     raw = np.empty(size + 8)

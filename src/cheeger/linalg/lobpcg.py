@@ -5,14 +5,14 @@ The Rayleigh-Ritz step normalises the basis by L and seeks the largest 1/λ. Tha
 relative to their own size, and the search directions are nearly L-orthogonal to begin with.
 """
 
-from collections.abc import Callable
-
 import numpy as np
 from scipy.linalg import lapack
 
 from cheeger.graph.csr import Csr
 from cheeger.linalg.lanes import ONE, Width, aligned_empty, rows, zero
 from cheeger.linalg.laplacian import laplacian_row
+from cheeger.linalg.multigrid import Preconditioner
+from cheeger.runtime.hashing import scramble
 from cheeger.runtime.jit import kernel
 from cheeger.runtime.threads import checkpoint, even_pieces, pieces, run_all, run_pieces
 
@@ -31,7 +31,8 @@ def block_shape(count: int) -> tuple[int, int]:
 class Lobpcg:
     """The state of one run. `values` ascend, and are infinite where the block has no vector yet."""
 
-    def __init__(self, csr: Csr, panels: int, width: int) -> None:
+    def __init__(self, csr: Csr, count: int) -> None:
+        panels, width = block_shape(count)
         self.csr, self._width, self._size = csr, ONE * width, panels * width
         self._basis = aligned_empty(3, panels, csr.n, width)
         self.directions, self.vectors, _ = self._basis  # The third block is the last step taken.
@@ -41,12 +42,26 @@ class Lobpcg:
         self._edge_spans, self._vertex_spans = pieces(csr.indptr, 2 * panels), even_pieces(csr.n, 4 * self._size)
         self.values = np.full(self._size, np.inf)
 
-    def step(self, precondition: Callable[[np.ndarray, np.ndarray], None]) -> np.ndarray:
-        """Take one step. Return r'Zr for each vector before it: about the share of its energy that was error."""
-        self.find_residuals()
-        return self.search(precondition)
+    def absorb(self, columns: np.ndarray) -> None:
+        """Let the columns of an n x count array improve the vectors."""
+        self.directions[:], width = 0, len(self._width)
+        for panel, first in zip(self.directions, range(0, columns.shape[1], width), strict=False):
+            part = columns[:, first : first + width]
+            panel[:, : part.shape[1]] = part
+        self.absorb_directions()
 
-    def search(self, precondition: Callable[[np.ndarray, np.ndarray], None]) -> np.ndarray:
+    def absorb_noise(self, precondition: Preconditioner, rng: np.random.Generator) -> None:
+        """Start from noise, smoothed by the preconditioner, in which every eigenvector has its share."""
+        mass, spans = self.csr.mass, self._vertex_spans
+        for residual, direction in zip(self.residuals, self.directions, strict=True):
+            run_pieces(spans, _fill_noise, mass, int(rng.integers(2**62)), direction)
+            for _ in range(2):
+                run_pieces(spans, _weigh, mass, direction, mass @ direction / self._total_mass, residual, self._width)
+                precondition(residual, direction)
+        self.absorb_directions()
+
+    def search(self, precondition: Preconditioner) -> np.ndarray:
+        """Step along the preconditioned `residuals`. Return each r'Zr: about the share of the energy that was error."""
         for residual, direction in zip(self.residuals, self.directions, strict=True):
             precondition(residual, direction)
         return self.absorb_directions()
@@ -102,20 +117,13 @@ class Lobpcg:
         self._grams, self._blocks = mix.T @ grams @ mix, min(self._blocks + 1, 3)
         return alignments
 
-    def columns(self, count: int) -> np.ndarray:
-        """Return the first vectors as an n x count array. Each has energy 1."""
-        width = len(self._width)
-        return np.concatenate(
-            [panel[:, : count - i * width] for i, panel in enumerate(self.vectors[: -(-count // width)])], axis=1
-        )
-
-
-def fill_block(block: np.ndarray, columns: np.ndarray) -> None:
-    """Copy an n x count array into a block's first vectors."""
-    width = block.shape[2]
-    for first in range(0, columns.shape[1], width):
-        part = columns[:, first : first + width]
-        block[first // width, :, : part.shape[1]] = part
+    def columns(self, scales: np.ndarray) -> np.ndarray:
+        """Return the first vectors, times `scales`, as the columns of an array."""
+        columns, width = np.empty((self.csr.n, len(scales))), len(self._width)
+        for panel, first in zip(self.vectors, range(0, len(scales), width), strict=False):
+            part = scales[first : first + width]
+            np.multiply(panel[:, : len(part)], part, out=columns[:, first : first + width])
+        return columns
 
 
 def _rayleigh_ritz(grams: np.ndarray, size: int) -> tuple[np.ndarray, np.ndarray]:
@@ -137,21 +145,42 @@ def _rayleigh_ritz(grams: np.ndarray, size: int) -> tuple[np.ndarray, np.ndarray
 
 
 @kernel
+def _fill_noise(start: int, stop: int, mass: np.ndarray, key: int, panel: np.ndarray) -> None:
+    for u in range(start, stop):
+        scale = 1 / np.sqrt(mass[u])
+        for lane in range(panel.shape[1]):
+            panel[u, lane] = scale * np.int64(scramble(key + u * panel.shape[1] + lane)) * 2.0**-63
+
+
+@kernel
+def _weigh(
+    start: int, stop: int, mass: np.ndarray, panel: np.ndarray, means: np.ndarray, result: np.ndarray, width: Width
+) -> None:
+    x, out, mean = rows(panel, width), rows(result, width), rows(means, width)[0]
+    for u in range(np.uint32(start), np.uint32(stop)):
+        out[u] = mass[u] * (x[u] - mean)
+
+
+@kernel
 def _find_residuals(
     start: int, stop: int, csr: Csr, vectors: np.ndarray, values: np.ndarray, residuals: np.ndarray, sums: np.ndarray,
     width: Width,
 ) -> None:  # fmt: skip
     panels, totals = len(vectors), rows(sums, width)
     for panel in range(panels):
-        x, r, value = rows(vectors[panel], width), rows(residuals[panel], width), rows(values, width)[panel]
-        drift = weight = square = zero(width)
-        for u in range(np.uint32(start), np.uint32(stop)):
-            weighted = csr.mass[u] * x[u]
-            r[u] = residual = laplacian_row(csr, x, u, width) - value * weighted
-            drift += x[u] * residual
-            weight += x[u] * weighted
-            square += residual * residual * (1 / csr.mass[u])
-        totals[panel], totals[panels + panel], totals[2 * panels + panel] = drift, weight, square
+        x, r, value = rows(vectors[panel], width), rows(residuals[panel], width), rows(values, width)
+        totals[panel] = totals[panels + panel] = totals[2 * panels + panel] = zero(width)
+        for first in range(start, stop, _CHUNK):  # Two loops, because one would run out of registers.
+            for u in range(np.uint32(first), np.uint32(min(first + _CHUNK, stop))):
+                r[u] = laplacian_row(csr, x, u, width) - csr.mass[u] * value[panel] * x[u]
+            drift = weight = square = zero(width)
+            for u in range(np.uint32(first), np.uint32(min(first + _CHUNK, stop))):
+                drift += x[u] * r[u]
+                weight += csr.mass[u] * x[u] * x[u]
+                square += (1 / csr.mass[u]) * r[u] * r[u]
+            totals[panel] += drift
+            totals[panels + panel] += weight
+            totals[2 * panels + panel] += square
 
 
 @kernel
@@ -171,6 +200,8 @@ def _gram(
             for row in range(length):
                 u = np.uint32(first + row)
                 stiff[row], heavy[row] = laplacian_row(csr, w, u, width), csr.mass[u] * w[u]
+            for row in range(length):
+                u = np.uint32(first + row)
                 alignment += r[u] * w[u]
                 moment += heavy[row]
             energies[last + panel] += alignment

@@ -15,7 +15,7 @@ from cheeger.graph.csr import INDEX, Csr
 from cheeger.linalg.aggregation import aggregate
 from cheeger.linalg.dense import factorize, substitute
 from cheeger.linalg.elimination import MAX_DEGREE, eliminate, extend, reduce
-from cheeger.linalg.lanes import Width, aligned_empty, rows, width_of, zero
+from cheeger.linalg.lanes import ONE, Width, aligned_empty, rows, width_of, zero
 from cheeger.linalg.laplacian import laplacian_row, subtract_product
 from cheeger.linalg.ordering import grouped_by_degree, inverse
 from cheeger.runtime.jit import kernel
@@ -68,7 +68,7 @@ class Eliminating:
 
     def __init__(self, csr: Csr) -> None:
         self.csr = csr
-        self._factor, reduced, self._lumped_mass = eliminate(csr)
+        self._factor, reduced = eliminate(csr)
         if (order := grouped_by_degree(reduced)) is not None:
             self._factor, reduced = self._factor._replace(kept=self._factor.kept[order]), renumbered(reduced, order)
         self.coarser = hierarchy(reduced, just_eliminated=True)
@@ -92,15 +92,15 @@ class Eliminating:
         fine[:] = 0
         extend(self._factor, fine, coarse, width_of(fine))
 
-    def stiffness(self) -> np.ndarray:
-        """Return the Rayleigh quotient, roughly, of each vector that the coarser level cannot represent."""
-        return 1 / (self._factor.shares[:, 0] * self._lumped_mass)
+    def eliminated_floor(self) -> float:
+        """Return a lower bound on the Rayleigh quotient of any vector that is zero on the vertices that remain.
 
-    def hidden_vectors(self, which: np.ndarray, fine: np.ndarray) -> None:
-        """Fill the columns of `fine` with the vectors behind the entries `which` of `stiffness()`."""
-        fine[:] = 0
-        fine[self._factor.vertices[which, 0], np.arange(len(which))] = 1 / self._factor.shares[which, 0]
-        extend(self._factor, fine, np.zeros((self.coarser.csr.n, fine.shape[1])), width_of(fine))
+        It is the inverse of the longest time that a random walk expects to take to reach them.
+        """
+        times, reduced = self.csr.mass[:, None].copy(), np.empty((self.coarser.csr.n, 1))
+        reduce(self._factor, times, reduced, ONE)
+        extend(self._factor, times, np.zeros_like(reduced), ONE)
+        return 1 / times.max()
 
 
 class Aggregating:
@@ -139,18 +139,6 @@ class Aggregating:
             run_pieces(edge_spans, _relax, csr, steps, b, smoothed, x, width)
 
         return apply
-
-    def interpolate(self, coarse: np.ndarray, fine: np.ndarray) -> None:
-        np.take(coarse, self._groups, axis=0, out=fine, mode="clip")
-
-    def stiffness(self) -> np.ndarray:
-        """Return the Rayleigh quotient of each single vertex, which the coarser level cannot represent."""
-        return _DAMPING / (self._steps * self.csr.mass)
-
-    def hidden_vectors(self, which: np.ndarray, fine: np.ndarray) -> None:
-        """Fill the columns of `fine` with the vectors behind the entries `which` of `stiffness()`."""
-        fine[:] = 0
-        fine[which, np.arange(len(which))] = 1
 
 
 def _two_cycles(level: Level, width: Width) -> Preconditioner:

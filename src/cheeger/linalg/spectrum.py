@@ -19,6 +19,7 @@ from cheeger.runtime.threads import serial_blas
 
 _METHODS = {"lobpcg": Engine.eigenpairs, "power": power_method, "inverse_power": inverse_power_method}
 _TIGHTEST = 1e-13
+_LOOSEST = 1e-4  # A shorter run may end before a faint eigenvector has emerged from the random start.
 
 
 @dataclass(frozen=True, eq=False)
@@ -65,7 +66,7 @@ def spectrum(
     zeros, found = min(k, graph.components.count), []
     if k > zeros:
         found = [
-            (vertices, _METHODS[method](engine, min(k - zeros, engine.csr.n - 1), tol, seed))
+            (vertices, _METHODS[method](engine, min(k - zeros, engine.csr.n - 1), min(tol, _LOOSEST), seed))
             for vertices, engine in component_engines(graph, normalized)
         ]
     values, vectors, residuals = np.zeros(k), np.zeros((graph.n, k)), np.zeros(k)
