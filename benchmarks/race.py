@@ -106,7 +106,13 @@ class Uncertified(Partition):
         return cheeger.partition(matrix, k, certify=False)
 
 
-JOBS = {"fiedler": Fiedler(), "spectrum": Spectrum(), "solve": Solve(), "partition": Partition(), "metis": Uncertified()}
+JOBS = {
+    "fiedler": Fiedler(),
+    "spectrum": Spectrum(),
+    "solve": Solve(),
+    "partition": Partition(),
+    "metis": Uncertified(),
+}
 
 
 def fastest_baseline(job, matrix, argument, ours, first_choices):
@@ -145,11 +151,23 @@ def main():
             contenders[key], (peer, (their_seconds, theirs)) = list(found), next(iter(found.items()))
             CONTENDERS.write_text(json.dumps(contenders))
             ratios[title][name] = ratio = their_seconds / seconds
-            row(name, f"{matrix.nnz // 2:,}", title, seconds, peer, their_seconds, ratio, job.check(matrix, ours, theirs))
+            row(
+                name,
+                f"{matrix.nnz // 2:,}",
+                title,
+                seconds,
+                peer,
+                their_seconds,
+                ratio,
+                job.check(matrix, ours, theirs),
+            )
 
     header("job", "geometric mean", "on held-out graphs", "worst", "on")
     for title, found in ratios.items():
-        worst, unseen = min(found, key=found.get), [found[name] for name in found if name.rstrip("~") in inputs.HELD_OUT]
+        worst, unseen = (
+            min(found, key=found.get),
+            [found[name] for name in found if name.rstrip("~") in inputs.HELD_OUT],
+        )
         row(title, geometric_mean(list(found.values())), geometric_mean(unseen) if unseen else "", found[worst], worst)
 
 

@@ -8,7 +8,9 @@ import scipy.sparse as sp
 from hypothesis import given
 from hypothesis import strategies as st
 from scipy.sparse.csgraph import connected_components
+from sklearn.datasets import make_blobs
 from sklearn.metrics import adjusted_rand_score
+from sklearn.neighbors import kneighbors_graph
 
 from cheeger import Graph, partition, thread_limit
 
@@ -152,3 +154,16 @@ def test_known_labels_of_real_graphs(shared):
     assert np.mean(scores) >= 0.62
     matrix, truth = labelled(shared, "digits-knn")
     assert adjusted_rand_score(truth, partition(matrix, certify=False).labels) >= 0.88
+
+
+@pytest.mark.parametrize("seed", range(3))
+@pytest.mark.parametrize("shape", [{"centers": [[0, 0], [6, 0], [0, 6]]}, {"n_features": 8, "cluster_std": 3}])
+def test_unequal_point_clouds(shape, seed):
+    points, truth = make_blobs([800, 150, 50], **shape, random_state=seed)
+    result = partition(Graph(kneighbors_graph(points, 10), symmetrize="mean"), 3, certify=False)
+    assert adjusted_rand_score(truth, result.labels) > 0.95
+
+
+def test_no_seed_trades_communities_for_crumbs(shared):
+    matrix, truth = labelled(shared, "cora")
+    assert min(adjusted_rand_score(truth, partition(matrix, 7, certify=False, seed=s).labels) for s in range(20)) > 0.25

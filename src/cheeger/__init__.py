@@ -36,7 +36,41 @@ _MODULES = {
 _HOMES = {name: module for module, names in _MODULES.items() for name in names}
 __all__ = sorted(_HOMES)
 
-if not TYPE_CHECKING:
+if TYPE_CHECKING:
+    from cheeger import distributed as distributed
+    from cheeger.clustering.audit import audit as audit
+    from cheeger.clustering.decompose import decompose as decompose
+    from cheeger.clustering.decompose import repair as repair
+    from cheeger.clustering.expander import expander_partition as expander_partition
+    from cheeger.clustering.partition import partition as partition
+    from cheeger.clustering.result import Clustering as Clustering
+    from cheeger.cuts.balanced import balanced_cut as balanced_cut
+    from cheeger.cuts.improve import improve_cut as improve_cut
+    from cheeger.cuts.local import local_cut as local_cut
+    from cheeger.cuts.local_spectral import improvement_bound as improvement_bound
+    from cheeger.cuts.local_spectral import local_spectral as local_spectral
+    from cheeger.cuts.measures import conductance as conductance
+    from cheeger.cuts.measures import h_value as h_value
+    from cheeger.cuts.result import Cut as Cut
+    from cheeger.cuts.separator import balanced_separator as balanced_separator
+    from cheeger.cuts.sparsest import sparsest_cut as sparsest_cut
+    from cheeger.cuts.sparsest import sweep_cut as sweep_cut
+    from cheeger.errors import ConvergenceError as ConvergenceError
+    from cheeger.graph.core import Graph as Graph
+    from cheeger.io.labels import read_labels as read_labels
+    from cheeger.io.labels import write_labels as write_labels
+    from cheeger.io.read import read_graph as read_graph
+    from cheeger.io.saved import load_result as load_result
+    from cheeger.io.saved import save_result as save_result
+    from cheeger.linalg.solver import Solver as Solver
+    from cheeger.linalg.solver import solve as solve
+    from cheeger.linalg.spectrum import fiedler as fiedler
+    from cheeger.linalg.spectrum import rayleigh_quotient as rayleigh_quotient
+    from cheeger.linalg.spectrum import spectrum as spectrum
+    from cheeger.report.page import write_report as write_report
+    from cheeger.runtime.threads import thread_limit as thread_limit
+    from cheeger.verification import verify as verify
+else:
 
     def __getattr__(name: str) -> Any:
         if name in ("anndata", "distributed", "plot", "sklearn"):

@@ -4,11 +4,11 @@ from typing import Any
 
 import click
 
+import cheeger
 from cheeger.cli.job import (
     INPUT,
     Answer,
     graph_command,
-    library,
     output_option,
     second_file,
     seed_option,
@@ -32,7 +32,7 @@ def spectrum(graph: Any, k: int | None, **rest: Any) -> Answer:
     from cheeger.clustering.summary import ClusterTable
     from cheeger.graph.wording import counted
 
-    found = library.spectrum(graph, min(_DEFAULT_COUNT, graph.n) if k is None else k, **rest)
+    found = cheeger.spectrum(graph, min(_DEFAULT_COUNT, graph.n) if k is None else k, **rest)
     pairs = enumerate(zip(found.values, found.residuals, strict=True), 1)
     rows: list[tuple[str, ...]] = [(str(i), f"{value:.6g}", f"{residual:.1e}") for i, (value, residual) in pairs]
     kind = "normalized" if rest["normalized"] else "plain"
@@ -62,7 +62,7 @@ def solve(graph: Any, rhs: str, table_encoding: str, **rest: Any) -> Answer:
 
     with second_file():
         b = read_values(rhs, graph, table_encoding)
-    x = library.solve(graph, b[:, 0] if b.shape[1] == 1 else b, **rest)
+    x = cheeger.solve(graph, b[:, 0] if b.shape[1] == 1 else b, **rest)
     vectors = {"x": x} if x.ndim == 1 else {f"x{i}": column for i, column in enumerate(x.T, 1)}
     rows = [
         (shown_name(name), *(f"{vector[i]:.8g}" for vector in vectors.values()))

@@ -4,8 +4,9 @@ from typing import Any
 
 import click
 
+import cheeger
 from cheeger.cli.exits import verdict
-from cheeger.cli.job import INPUT, Answer, graph_command, library
+from cheeger.cli.job import INPUT, Answer, graph_command
 
 
 @graph_command(
@@ -18,7 +19,7 @@ def verify(graph: Any, result: str, budget: float) -> Answer:
     RESULT is what --save wrote or --json printed. The exit status is 0 if it is verified, 1 if it is rejected, and 3
     if some bounds were not checked within the budget.
     """
-    found = library.verify(graph, "/dev/stdin" if result == "-" else result, budget=budget)
+    found = cheeger.verify(graph, "/dev/stdin" if result == "-" else result, budget=budget)
     return Answer(found.lines(), found.to_dict, status=verdict(bool(found.problems), bool(found.not_checked)))
 
 

@@ -4,6 +4,7 @@ from typing import Any
 
 import click
 
+import cheeger
 from cheeger.cli.exits import verdict
 from cheeger.cli.job import (
     INPUT,
@@ -11,7 +12,6 @@ from cheeger.cli.job import (
     Answer,
     certify_option,
     graph_command,
-    library,
     output_option,
     second_file,
     seed_option,
@@ -52,11 +52,11 @@ def partition(
 ) -> Answer:
     """Find clusters, and bound how well each holds together."""
     if not expanders:
-        given = {} if regularization is None else {"regularization": regularization}
-        return _answer(library.partition(graph, k, **given, **rest), top)
+        given: dict[str, Any] = {} if regularization is None else {"regularization": regularization}
+        return _answer(cheeger.partition(graph, k, **given, **rest), top)
     if k is None or regularization is not None:
         raise click.UsageError("--expanders needs -k, and takes no --regularization")
-    return _answer(library.expander_partition(graph, k, **rest), top)
+    return _answer(cheeger.expander_partition(graph, k, **rest), top)
 
 
 @graph_command(_labels, threshold_option, keep_degrees_option, _results, certify_option)
@@ -66,7 +66,7 @@ def audit(graph: Any, labels: str, partial: bool, table_encoding: str, top: int,
     LABELS has a vertex and its cluster in each row. With --threshold, the exit status is 0 if every cluster is
     certified, 1 if any is weak, and otherwise 3 if any is undecided.
     """
-    result = library.audit(graph, _read_labels(labels, graph, partial, table_encoding), **rest)
+    result = cheeger.audit(graph, _read_labels(labels, graph, partial, table_encoding), **rest)
     if result.threshold is None:
         return _answer(result, top)
     return _answer(result, top)._replace(status=verdict("weak" in result.status, "undecided" in result.status))
@@ -84,7 +84,7 @@ def repair(graph: Any, labels: str, partial: bool, table_encoding: str, top: int
 
     LABELS has a vertex and its cluster in each row.
     """
-    return _answer(library.repair(graph, _read_labels(labels, graph, partial, table_encoding), **rest), top)
+    return _answer(cheeger.repair(graph, _read_labels(labels, graph, partial, table_encoding), **rest), top)
 
 
 @graph_command(
@@ -94,7 +94,7 @@ def repair(graph: Any, labels: str, partial: bool, table_encoding: str, top: int
 )
 def decompose(graph: Any, top: int, **rest: Any) -> Answer:
     """Cut the graph into clusters that are all certified."""
-    return _answer(library.decompose(graph, **rest), top)
+    return _answer(cheeger.decompose(graph, **rest), top)
 
 
 def _read_labels(path: str, graph: Any, partial: bool, encoding: str) -> Any:
@@ -118,7 +118,7 @@ def _answer(result: Any, top: int) -> Answer:
         document,
         table=lambda: cluster_table(result, top or None),
         columns=lambda: label_table(result),
-        report=lambda path: library.write_report(result, path),
+        report=lambda path: cheeger.write_report(result, path),
     )
 
 

@@ -5,12 +5,12 @@ from typing import Any
 
 import click
 
+import cheeger
 from cheeger.cli.job import (
     INPUT,
     Answer,
     certify_option,
     graph_command,
-    library,
     output_option,
     second_file,
     seed_option,
@@ -55,18 +55,18 @@ def cut(
     if gamma is not None:
         if balance is None:
             raise click.UsageError("--gamma needs --balance")
-        found = library.balanced_separator(graph, balance, gamma, seed=rest["seed"])
+        found = cheeger.balanced_separator(graph, balance, gamma, seed=rest["seed"])
         return _answer(graph, found.cut, found, f"cut of balance {balance:g}")
     if improve is not None:
         members = _read_members(improve, graph, table_encoding)
-        better, before = library.improve_cut(graph, members, **rest), library.conductance(graph, members)
+        better, before = cheeger.improve_cut(graph, members, **rest), cheeger.conductance(graph, members)
         answer = _answer(graph, better, better, "cut")
         lines = [*answer.lines, f"The given set had conductance {before:.4g}."]
         return answer._replace(lines=lines, document=lambda: answer.document() | {"given_conductance": before})
     if balance is not None:
-        best = library.balanced_cut(graph, balance, **rest)
+        best = cheeger.balanced_cut(graph, balance, **rest)
         return _answer(graph, best, best, f"cut of balance {balance:g}")
-    best = (library.sweep_cut if sweep else library.sparsest_cut)(graph, **rest)
+    best = (cheeger.sweep_cut if sweep else cheeger.sparsest_cut)(graph, **rest)
     return _answer(graph, best, best, "cut")
 
 
@@ -86,7 +86,7 @@ def local(graph: Any, vertices: tuple[str, ...], seeds_file: str | None, table_e
     if bool(vertices) == (seeds_file is not None):
         raise click.UsageError("name the vertices to start from after FILE, or give --seeds-file")
     seeds = list(vertices) if seeds_file is None else _read_members(seeds_file, graph, table_encoding)
-    found = library.local_cut(graph, seeds, **rest)
+    found = cheeger.local_cut(graph, seeds, **rest)
     within = "" if rest["max_volume"] is None else " within the volume"
     return _answer(graph, found, found, f"set around the seeds{within}")
 

@@ -9,7 +9,6 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 import click
 
-import cheeger
 from cheeger.cli import terminal
 from cheeger.cli.exits import PASSED, prompt_interrupt
 
@@ -18,8 +17,6 @@ if TYPE_CHECKING:
     from cheeger.graph.core import Graph
 
 Decorator = Callable[[Callable[..., Any]], Any]
-
-library: Any = cheeger  # Its names load on first use.
 
 INPUT, OUTPUT = click.Path(readable=False), click.Path(readable=False)  # Told apart by identity, and checked below.
 _FORMATS = "edges, matrix, adjlist, mtx, metis, dimacs, pajek, gml, graphml, gexf, parquet or npz"

@@ -4,10 +4,11 @@ from typing import Any
 
 import click
 
+import cheeger
 from cheeger.cli import terminal
 from cheeger.cli.clusters import keep_degrees_option, partial_option, threshold_option
 from cheeger.cli.exits import verdict
-from cheeger.cli.job import column_options, columns_chosen, json_option, library, seed_option, stacked
+from cheeger.cli.job import column_options, columns_chosen, json_option, seed_option, stacked
 
 _on_dask = stacked(
     click.argument("edges"),
@@ -51,7 +52,7 @@ def split_parquet(as_json: bool, **given: Any) -> int:
 def _run(function: str, as_json: bool, given: dict[str, Any]) -> int:
     columns = columns_chosen(given)
     with terminal.working():
-        result = getattr(library.distributed, function)(**given, **columns)
+        result = getattr(cheeger.distributed, function)(**given, **columns)
     if as_json:
         click.echo(terminal.to_json(result.to_dict()))
     else:

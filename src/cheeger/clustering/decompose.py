@@ -14,7 +14,7 @@ from cheeger.clustering.partition import by_size
 from cheeger.clustering.rejoin import rejoin
 from cheeger.clustering.result import Clustering
 from cheeger.clustering.splitting import Demand, split_weak
-from cheeger.cuts.measures import leaving_weights
+from cheeger.cuts.measures import leaks_and_degrees
 from cheeger.cuts.schedule import remotely
 from cheeger.graph.blocks import Blocks, joined, split
 from cheeger.graph.core import Graph, as_graph
@@ -171,4 +171,4 @@ def _piece_names(names: np.ndarray, parents: np.ndarray) -> np.ndarray:
 
 
 def _cut_share(graph: Graph, labels: np.ndarray) -> float:
-    return float(leaving_weights(graph.csr, labels.astype(LABEL)).sum() / (graph.csr.mass.sum() or 1.0))
+    return float(leaks_and_degrees(graph.csr, labels)[0].sum() / (graph.csr.mass.sum() or 1.0))

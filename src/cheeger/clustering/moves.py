@@ -9,13 +9,13 @@ from typing import NamedTuple
 import numpy as np
 
 from cheeger.cuts.bracket import bracket
-from cheeger.cuts.measures import part_totals
+from cheeger.cuts.measures import leaks_and_degrees, part_totals
 from cheeger.cuts.sweep import sweep_profile
 from cheeger.graph.blocks import components, group_by, split, subgraph
 from cheeger.graph.csr import INDEX, LABEL, Csr
 from cheeger.linalg.engine import Engine
 from cheeger.runtime.jit import kernel
-from cheeger.runtime.threads import checkpoint, pieces, run_pieces
+from cheeger.runtime.threads import checkpoint
 
 _MARGIN = 1e-12  # A move must gain more than rounding could.
 _ARCS_PER_CALL = 50_000_000
@@ -83,8 +83,7 @@ def _bisect(csr: Csr, part: np.ndarray, side: np.ndarray, seed: int) -> tuple[np
     degrees, vectors = inner.degrees(), [side.astype(float)]
     if components(inner).count == 1:
         vectors += [Engine(graph).eigenpairs(1, 1e-3, seed)[1][:, 0] for graph in (inner, inner.with_mass(degrees))]
-    leaks = np.empty(csr.n)
-    run_pieces(pieces(csr.indptr), _measure_leaks, csr, part.astype(LABEL), leaks, np.empty(csr.n))
+    leaks = leaks_and_degrees(csr, part)[0]
     best, least = np.zeros(inner.n, bool), np.inf
     for vector in vectors:
         order, cuts, masses = sweep_profile(inner, vector)
@@ -243,8 +242,8 @@ class Search:
 
     def _trim_cores(self) -> None:
         csr, core_of = self.csr, np.where(self.cores, self.labels, LABEL(-1))
-        leaks, degrees, stack = np.empty(csr.n), np.empty(csr.n), np.empty(csr.n, INDEX)
-        run_pieces(pieces(csr.indptr), _measure_leaks, csr, core_of, leaks, degrees)
+        stack = np.empty(csr.n, INDEX)
+        leaks, degrees = leaks_and_degrees(csr, core_of)
         while _drop_leaky(csr, core_of, leaks, degrees, np.zeros((self.count, 3)), stack):
             checkpoint()
         self.cores = core_of >= 0
@@ -261,19 +260,6 @@ class Search:
         while _move_sets(self.csr, self.labels, offsets, queue, len(members), frozen, cursor, pulls, neighbors):
             checkpoint()
         return bool(cursor[3])
-
-
-@kernel
-def _measure_leaks(
-    start: int, stop: int, csr: Csr, core_of: np.ndarray, leaks: np.ndarray, degrees: np.ndarray
-) -> None:
-    indptr, indices, weights, _ = csr
-    for u in range(start, stop):
-        core, leak, degree = core_of[u], 0.0, 0.0
-        for arc in range(indptr[u], indptr[u + 1]):
-            leak += weights[arc] * (core_of[indices[arc]] != core)
-            degree += weights[arc]
-        leaks[u], degrees[u] = leak, degree
 
 
 @kernel

@@ -1,18 +1,23 @@
 """The default search for k clusters."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from cheeger.clustering.moves import settle
+from cheeger.cuts.bracket import bracket
+from cheeger.cuts.coarsen import Coarsening
 from cheeger.cuts.measures import part_totals
 from cheeger.cuts.merge import merge_down
 from cheeger.cuts.multilevel import Multilevel
 from cheeger.cuts.objective import Objective, surprise, worst_conductance
-from cheeger.cuts.refine import refine
-from cheeger.graph.blocks import components
+from cheeger.graph.blocks import components, split
 from cheeger.graph.contract import contract
 from cheeger.graph.csr import LABEL, Csr
 
-CLEAR_GAP = 4.0  # A path's own eigenvalues and conductances step up by as much as this.
+# One more well-separated piece of a real network leaks 1.0 to 1.4 times what the last one did, and cuts about as much.
+_CONDUCTANCE_GAP = 1.7
+_WEIGHT_GAP = 8.0
 
 
 def natural_clusters(
@@ -35,28 +40,32 @@ def natural_clusters(
 
 
 def _separated(csr: Csr, search: Multilevel, labels: np.ndarray, least_mass: float) -> np.ndarray:
-    """Prefer k substantial clusters with a clear gap in conductance, however unequal, to the likeliest partition.
+    """Prefer k substantial, well-separated clusters, however unequal, if one more would cost clearly more.
 
     Likelihood would rather halve a large cluster with a geometric shape than tell two small ones apart.
     """
-    coarsest, k = search.first.graphs[-1], search.count
-    if coarsest.n <= k:
+    levels, k, leak = search.first, search.count, part_totals(csr, labels, search.count)[0].sum()
+    if levels.graphs[-1].n <= k:
         return labels
-    worst = worst_outside(csr, labels, k)
-    objective = worst_conductance(csr, 1, worst, least_mass)
-    tight = merge_down(coarsest, k, objective)
-    refine(coarsest, tight, k, objective)
-    cuts, masses = part_totals(coarsest, tight, k)
-    if masses.min() < least_mass or CLEAR_GAP * (cuts / masses).max() >= worst:
+    objective = worst_conductance(csr, 1, least_mass=least_mass)
+    tight = replace(
+        search, objective=objective, starts=lambda coarsest, count: [merge_down(coarsest, count, objective)], climb=0
+    )
+    coarse = tight.solve(Coarsening(levels.graphs[-1:], []))[0]
+    if 1.5 * part_totals(levels.graphs[-1], coarse, k)[0].sum() > leak:
         return labels
-    finer = merge_down(coarsest, k + 1, objective)
-    refine(coarsest, finer, k + 1, objective)
-    if (
-        part_totals(coarsest, finer, k + 1)[1].min() >= least_mass
-        and worst_outside(coarsest, finer, k + 1) < CLEAR_GAP * (cuts / masses).max()
-    ):
+    separated = tight.solve(levels)[0]
+    cuts, masses = part_totals(csr, separated, k)
+    if masses.min() < least_mass or 2 * cuts.sum() > leak:
         return labels
-    return search.first.lift(tight)
+    finer_cuts, finer_masses = part_totals(csr, replace(tight, count=k + 1).solve(levels)[0], k + 1)
+    leakier = (finer_cuts / finer_masses).max() >= _CONDUCTANCE_GAP * (cuts / masses).max()
+    heavier = finer_cuts.sum() - cuts.sum() >= _WEIGHT_GAP * cuts.sum() / (k - 1)
+    if not (leakier or heavier):
+        return labels
+    # That search may have missed the next piece. Each cluster's own sparsest cut would show it.
+    inside = bracket(split(csr, separated, k), certify=False).upper
+    return separated if inside.min() >= _CONDUCTANCE_GAP * np.median(np.sort(cuts / masses)[1:]) else labels
 
 
 def worst_outside(csr: Csr, labels: np.ndarray, k: int) -> float:

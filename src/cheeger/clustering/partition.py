@@ -43,7 +43,8 @@ def partition(
     (array([0, 0, 0, 1, 1, 1]), array([1., 1.]))
     """
     graph, regularization = as_graph(g), fraction(regularization, "regularization", allow_zero=True)
-    usable, notes, details = int(np.count_nonzero(graph.csr.mass)), [], {}
+    usable, notes = int(np.count_nonzero(graph.csr.mass)), []
+    details: dict[str, Any] = {}
     if k is not None:
         why = "the number of vertices" + (" that have an edge" if 0 < usable < graph.n else "")
         most = usable or graph.n

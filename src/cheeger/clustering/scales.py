@@ -13,8 +13,10 @@ from cheeger.cuts.objective import part_costs, surprise
 from cheeger.cuts.refine import refine
 from cheeger.graph.contract import contract
 from cheeger.graph.csr import LABEL, Csr
+from cheeger.runtime.threads import run_all
 
 _TIGHT = 0.2
+_FEW = 20
 _STEP = 0.7  # Merging more at once, without moving vertices in between, locks in early mistakes.
 
 
@@ -40,21 +42,43 @@ class Scale(NamedTuple):
     scores: Scores  # Of these clusters, and of what merging them gives.
 
 
-def descend(csr: Csr, components: int, rng: np.random.Generator) -> Iterator[Scale]:
+class Survey:
+    """The likeliest clustering found at each number of clusters, and its `scores`."""
+
+    def __init__(self, csr: Csr, components: int, rng: np.random.Generator) -> None:
+        edges = csr.weights.sum() ** 2 / (csr.weights @ csr.weights) / 2  # Kish's effective number, given the weights.
+        if csr.n <= 20:
+            starts = [np.arange(csr.n, dtype=LABEL)]
+        else:
+            levels = coarsen(csr, max(csr.n // 4, components), rng)
+            rough = _scores(levels.graphs[-1], np.bincount(levels.lift(np.arange(levels.graphs[-1].n))), edges)
+            counts = [max(components, min(max(rough.peaks()) * 3 // 2 + 4, csr.n // 2))]
+            if counts[0] > 2 * (_FEW + components):  # A few faint clusters are lost on the long way down from many.
+                counts.append(_FEW + components)
+            starts = [Multilevel(count, surprise(csr), rng, climb=0, spare_from=0.0).search(csr) for count in counts]
+        descents = run_all(lambda labels: list(_descend(csr, labels, edges)), starts)
+        self._scales = [scale for descent in descents for scale in descent]
+        self.finest = self._scales[0].quotient
+        self.scores = Scores(*(column.copy() for column in self._scales[0].scores))
+        self._sources = np.zeros(self.finest.n + 1, int)
+        for source, scale in enumerate(self._scales):
+            better = np.flatnonzero(scale.scores.likelihood > self.scores.likelihood[: scale.quotient.n + 1])
+            self._sources[better] = source
+            for column, values in zip(self.scores, scale.scores, strict=True):
+                column[better] = values[better]
+
+    def labels(self, k: int) -> np.ndarray:
+        labels, quotient, _ = self._scales[self._sources[k]]
+        return merge_down(quotient, k, surprise(quotient))[labels]
+
+
+def _descend(csr: Csr, labels: np.ndarray, edges: float) -> Iterator[Scale]:
     """Yield ever coarser clusterings, each refined. They stop at every peak of the scores on the way."""
-    objective = surprise(csr)
-    edges = csr.weights.sum() ** 2 / (csr.weights @ csr.weights) / 2  # Kish's effective number, for unequal weights.
-    if csr.n <= 20:
-        labels, count = np.arange(csr.n, dtype=LABEL), csr.n
-    else:
-        levels = coarsen(csr, max(csr.n // 4, components), rng)
-        rough = _scores(levels.graphs[-1], np.bincount(levels.lift(np.arange(levels.graphs[-1].n))), edges)
-        count = max(components, min(max(rough.peaks()) * 3 // 2 + 4, csr.n // 2))
-        labels = Multilevel(count, objective, rng, climb=0, spare_from=0.0).search(csr)
+    objective, count = surprise(csr), int(labels.max()) + 1
     while True:
         quotient = contract(csr, labels, count)
         scores = _scores(quotient, np.bincount(labels), edges)
-        yield Scale(labels, quotient, scores)
+        yield Scale(labels.astype(np.min_scalar_type(count)), quotient, scores)
         fewest = int(np.isfinite(scores.modularity).argmax())
         if count == fewest:
             return

@@ -8,7 +8,7 @@ from cheeger.graph.core import Graph
 def substantial_components(graph: Graph, k: int, regularization: float) -> np.ndarray:
     """Return the components that deserve to be clustered, heaviest first. They hold at least k vertices if any do.
 
-    Against an average cluster's volume, a component of 2.5 x `regularization` always deserves it. One of a tenth of that
+    A component with 2.5 x `regularization` of an average cluster's volume always deserves it. One a tenth as heavy
     does if it can have a cluster to itself and is not merely the top of a heap of crumbs.
     """
     labels = graph.components.labels

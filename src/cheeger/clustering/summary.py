@@ -45,7 +45,7 @@ def shown_name(name: Hashable) -> str:
 
 
 def worst_first(result: "Clustering") -> np.ndarray:
-    """Return the clusters by their weakest cut, sparsest first, then by size. Those certified at a threshold come last."""
+    """Return the clusters by their weakest cut, sparsest first, then by size. Certified ones come last."""
     certified = np.zeros(result.k, bool) if result.threshold is None else result.inside_lower >= result.threshold
     return np.lexsort((-result.sizes, result.inside_upper, certified))
 

@@ -74,7 +74,7 @@ def _enumerate(
 
 @subroutine
 def _sparsest_subset(csr: Csr, tables: np.ndarray) -> int:
-    """Return the bits of the best set without the last vertex. Tables double as each vertex joins, by additions only."""
+    """Return the bits of the best set without the last vertex. Tables double with each vertex, by adding only."""
     indptr, indices, weights, mass = csr
     n, cuts, volumes, pull = len(mass), rows(tables[0], ONE), rows(tables[1], ONE), rows(tables[2], ONE)
     cuts[0] = volumes[0] = pull[0] = 0.0

@@ -53,7 +53,7 @@ def bracket(
 
 
 def forecast(blocks: Blocks, seed: int) -> tuple[np.ndarray, np.ndarray]:
-    """Return the best lower bound that `bracket` could prove for each block, without proving it, and the weakest cuts."""
+    """Return the best lower bound that `bracket` could prove for each block, unproved, and the weakest cuts."""
     found = _bracket(blocks, _Settings(False, seed))
     return found.lower * np.where(blocks.sizes > ENUMERATED_SIZE, 1 - 2 * ROUGH_TOL, 1), found.side
 

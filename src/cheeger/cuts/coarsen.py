@@ -1,24 +1,28 @@
 """Ever smaller graphs whose vertices are tight groups, so that one move there shifts a whole group."""
 
-from typing import NamedTuple
+from dataclasses import dataclass
 
 import numpy as np
 
 from cheeger.graph.contract import contract
 from cheeger.graph.csr import INDEX, LABEL, Csr
+from cheeger.linalg.chebyshev import low_pass
 from cheeger.runtime.jit import kernel
 from cheeger.runtime.threads import checkpoint
 
 _GROWTH = 8.0  # The heaviest group that may form, in mean vertex masses.
 _PASSES = 2
 _WINDOW = 4096  # Vertices are shuffled within windows, which varies the result and keeps memory access local.
+_RUN = 8
 _VERTICES_PER_CALL = 1 << 18
 _STANDS_OUT = 0.2  # Share of the level's conductance under which a group may be a cluster by itself.
 
 
-class Coarsening(NamedTuple):
+@dataclass
+class Coarsening:
     graphs: list[Csr]  # The given graph first.
     groups: list[np.ndarray]  # For each graph but the last, its vertices' numbers in the next.
+    leapt: bool = False  # Whether a level was made of spectral cells.
 
     def lower(self, labels: np.ndarray) -> np.ndarray:
         """Return the coarsest graph's labels, given labels of the finest that no group spans."""
@@ -41,16 +45,44 @@ def coarsen(
     The few groups that have far lower conductance than the rest, and a mass of at least `spare_from`, stay apart.
     """
     levels, total = Coarsening([csr], []), float(csr.mass.sum())
-    within = np.zeros(csr.n, LABEL) if within is None else within
+    unconstrained, within = within is None, np.zeros(csr.n, LABEL) if within is None else within
     while csr.n > 1.5 * size and csr.arcs > arcs:
         barriers = _sparing(csr, within, size // 2, spare_from) if levels.groups and spare_from < total else within
         groups, count = _group(csr, barriers, min(_GROWTH * total / csr.n, 2 * total / size), rng)
         if count > 0.9 * csr.n or count < size / 4:
             break
-        csr, within = contract(csr, groups, count), _by_group(within, groups, count)
+        coarse = contract(csr, groups, count)
+        if unconstrained and _stays_large(csr, coarse, size):
+            cells, count = _spectral_cells(coarse, rng)
+            groups, coarse, levels.leapt = cells[groups], contract(coarse, cells, count), True
+        csr, within = coarse, _by_group(within, groups, count)
         levels.graphs.append(csr)
         levels.groups.append(groups)
     return levels
+
+
+def _stays_large(fine: Csr, coarse: Csr, size: int) -> bool:
+    """In a sparse random-like graph few edges are parallel, so level after level would hold nearly all of them."""
+    return coarse.arcs > max(0.75 * fine.arcs, 500_000, (6 * size) ** 2) and coarse.n**2 > 16 * coarse.arcs
+
+
+def _spectral_cells(csr: Csr, rng: np.random.Generator) -> tuple[np.ndarray, int]:
+    """Halve the vertices again and again, by random mixtures of the eigenvectors below the bulk of the spectrum."""
+    degrees = csr.degrees()
+    # A random graph's spectrum begins at 1 - 2 / sqrt(d), where d is the effective number of neighbours.
+    neighbors = (degrees @ degrees) / (csr.weights @ csr.weights)
+    bulk = degrees.sum() / csr.mass.sum() * max(1 - 2 / np.sqrt(neighbors), 0.3)
+    noise = low_pass(csr, bulk, 0.6 * bulk, rng, columns=12)
+    bits = int(np.log2(csr.arcs) / 2) - 1
+    strengths, axes = np.linalg.eigh(noise.T @ noise)
+    # Half-way to equal strengths: weaker clusters get a say, and directions that hold only noise stay quiet.
+    mix = axes * np.maximum(strengths, 1e-12 * strengths[-1]) ** -0.25 @ rng.standard_normal((12, bits))
+    cells = np.zeros(csr.n, np.intp)
+    for direction in mix.T:
+        heights = noise @ direction
+        cells = 2 * cells + (heights * np.bincount(cells)[cells] > np.bincount(cells, heights)[cells])
+    used = np.bincount(cells) > 0
+    return (np.cumsum(used, dtype=LABEL) - 1)[cells], int(used.sum())
 
 
 def _by_group(labels: np.ndarray, groups: np.ndarray, count: int) -> np.ndarray:
@@ -72,6 +104,8 @@ def _sparing(csr: Csr, within: np.ndarray, most: int, least_mass: float) -> np.n
 def _group(csr: Csr, within: np.ndarray, heaviest: float, rng: np.random.Generator) -> tuple[np.ndarray, int]:
     n = csr.n
     order = rng.permutation(min(n, _WINDOW)).astype(INDEX)
+    if csr.arcs > 1_000_000 and n > _WINDOW:  # Rows that do not fit in the cache are best read in short runs.
+        order = (_RUN * order[order < _WINDOW // _RUN, None] + np.arange(_RUN, dtype=INDEX)).ravel()
     if n > _WINDOW:
         order = (np.arange(0, n, _WINDOW, dtype=INDEX)[:, None] + order).ravel()
         order = order[order < n]

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from cheeger.graph.csr import INDEX
-from cheeger.runtime.jit import subroutine
+from cheeger.runtime.jit import signed, subroutine
 
 
 class Heap(NamedTuple):
@@ -24,10 +24,10 @@ def empty_heap(n: int) -> Heap:
 def set_key(heap: Heap, item: int, key: float) -> None:
     """Insert `item`, or move it to where its new key belongs."""
     items, keys, places = heap
-    place = np.int64(places[item])
+    place = signed(places[item])
     if place == 0:
         items[0] += 1
-        place = np.int64(items[0])
+        place = signed(items[0])
     while place > 1 and keys[place >> 1] <= key:  # The latest of equal keys comes first, which keeps a search local.
         items[place], keys[place] = items[place >> 1], keys[place >> 1]
         places[items[place]] = place
@@ -46,7 +46,7 @@ def set_key(heap: Heap, item: int, key: float) -> None:
 @subroutine
 def pop(heap: Heap) -> int:
     items, keys, places = heap
-    top, last, key = np.int64(items[1]), np.int64(items[items[0]]), keys[items[0]]
+    top, last, key = signed(items[1]), signed(items[items[0]]), keys[items[0]]
     items[0] -= 1
     places[top] = 0
     if last != top:

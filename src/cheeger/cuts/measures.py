@@ -53,25 +53,26 @@ def part_totals(csr: Csr, labels: np.ndarray, count: int) -> tuple[np.ndarray, n
     """Return the weight that leaves each part and its mass. Both are sums of positive terms, so nothing cancels."""
     labels = labels.astype(LABEL, copy=False)
     cuts, volumes = np.zeros(count), np.zeros(count)
-    _add_up_parts(labels, leaving_weights(csr, labels), csr.mass, cuts, volumes)
+    _add_up_parts(labels, leaks_and_degrees(csr, labels)[0], csr.mass, cuts, volumes)
     return cuts, volumes
 
 
-def leaving_weights(csr: Csr, labels: np.ndarray) -> np.ndarray:
-    """Return the weight of each vertex's edges to other labels."""
-    leaving = np.empty(csr.n)
-    run_pieces(pieces(csr.indptr), _leaving_weights, csr, labels, leaving)
-    return leaving
+def leaks_and_degrees(csr: Csr, labels: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Return the weight of each vertex's edges to other labels, and of all its edges."""
+    leaks, degrees = np.empty(csr.n), np.empty(csr.n)
+    run_pieces(pieces(csr.indptr), _measure_leaks, csr, labels.astype(LABEL, copy=False), leaks, degrees)
+    return leaks, degrees
 
 
 @kernel
-def _leaving_weights(start: int, stop: int, csr: Csr, labels: np.ndarray, leaving: np.ndarray) -> None:
+def _measure_leaks(start: int, stop: int, csr: Csr, labels: np.ndarray, leaks: np.ndarray, degrees: np.ndarray) -> None:
     indptr, indices, weights, _ = csr
     for u in range(np.uint32(start), np.uint32(stop)):
-        total, part = 0.0, labels[u]
+        leak, degree, part = 0.0, 0.0, labels[u]
         for arc in range(indptr[u], indptr[u + 1]):
-            total += weights[arc] * (labels[indices[arc]] != part)
-        leaving[u] = total
+            leak += weights[arc] * (labels[indices[arc]] != part)
+            degree += weights[arc]
+        leaks[u], degrees[u] = leak, degree
 
 
 @kernel

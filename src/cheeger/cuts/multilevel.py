@@ -40,12 +40,12 @@ class Multilevel:
         small = shared.graphs[-1]
         own = self._coarsen(small)
         self.first = Coarsening(shared.graphs + own.graphs[1:], shared.groups + own.groups)
-        best = self._solve(own)
+        best = self.solve(own)
         for _ in range(self.attempts - 1 if own.groups else 0):
-            best = self.combine(small, best[0], self._solve(self._coarsen(small))[0])
+            best = self.combine(small, best[0], self.solve(self._coarsen(small))[0])
         labels = self._ascend(shared, *best)[0]
         # Where much is cut, the shared levels have misplaced many vertices in groups that single moves cannot free.
-        if shared.groups and part_totals(csr, labels, self.count)[0].sum() > 0.1 * self.objective.total_mass:
+        if shared.groups and not shared.leapt and part_totals(csr, labels, self.count)[0].sum() > 0.1 * csr.mass.sum():
             return self.combine(csr, labels)[0]
         return labels
 
@@ -57,17 +57,20 @@ class Multilevel:
                 LABEL
             )
         levels = self._coarsen(csr, within)
-        return self._solve(levels, [levels.lower(labels) for labels in solutions])
+        return self.solve(levels, [levels.lower(labels) for labels in solutions])
 
     def _coarsen(self, csr: Csr, within: np.ndarray | None = None, arcs: int = 0) -> Coarsening:
         size = max(self.count * (6 if self.count < 200 else 4), min(60, csr.n // 4))
         return coarsen(csr, size, self.rng, within, arcs=arcs, spare_from=self.spare_from)
 
-    def _solve(self, levels: Coarsening, known: Sequence[np.ndarray] = ()) -> tuple[np.ndarray, float]:
+    def solve(self, levels: Coarsening, known: Sequence[np.ndarray] = ()) -> tuple[np.ndarray, float]:
+        """Return the finest graph's labels and their cost, from the best of the starts and `known` coarse labels."""
         coarsest = levels.graphs[-1]
         candidates = [*known, *self.starts(coarsest, self.count)]
-        costs = [self._refine(coarsest, labels) for labels in candidates]
-        return self._ascend(levels, candidates[int(np.argmin(costs))], min(costs))
+        best = candidates[0]
+        if len(candidates) > 1:
+            best = min(candidates, key=lambda labels: refine(coarsest, labels, self.count, self.objective))
+        return self._ascend(levels, best, self._refine(coarsest, best))
 
     def _ascend(self, levels: Coarsening, labels: np.ndarray, cost: float) -> tuple[np.ndarray, float]:
         for csr, groups in zip(levels.graphs[-2::-1], levels.groups[::-1], strict=True):

@@ -1,14 +1,14 @@
-"""Local search by single-vertex moves, which may go uphill for a while (Fiduccia and Mattheyses; Sanders and Schulz)."""
+"""Local search by single-vertex moves, uphill for a while if need be (Fiduccia and Mattheyses 1982)."""
 
 from typing import NamedTuple
 
 import numpy as np
 
 from cheeger.cuts.heap import Heap, empty_heap, pop, set_key
-from cheeger.cuts.measures import leaving_weights
+from cheeger.cuts.measures import leaks_and_degrees
 from cheeger.cuts.objective import Objective, part_cost
 from cheeger.graph.csr import INDEX, LABEL, Csr
-from cheeger.runtime.jit import inlined, kernel, subroutine
+from cheeger.runtime.jit import inlined, kernel, signed, subroutine
 from cheeger.runtime.threads import checkpoint
 
 _ARCS_PER_CALL = 10_000_000
@@ -37,6 +37,8 @@ class _Search(NamedTuple):
     seeds: np.ndarray  # One row for odd rounds and one for even.
     seeded_in: np.ndarray
     state: np.ndarray
+    leaks: np.ndarray  # Never much under the truth, so that vertices which cannot move are passed over unread.
+    degrees: np.ndarray
 
 
 def refine(csr: Csr, labels: np.ndarray, count: int, objective: Objective, climb: float = 0) -> float:
@@ -48,14 +50,15 @@ def refine(csr: Csr, labels: np.ndarray, count: int, objective: Objective, climb
     parts = _Parts(
         labels, *np.zeros((3, count)), np.zeros(count, np.int64), np.zeros(count), np.empty(count + 1, LABEL)
     )  # type: ignore[call-arg]
-    search = _Search(
+    scratch = (
         empty_heap(n), np.empty((n, 2), INDEX), np.empty((n, 2)), np.empty(n, np.uint8), np.empty((2, n + 1), INDEX),
         np.empty(n, np.uint8), np.empty(5, np.int64),
     )  # fmt: skip
     for patience, rounds, budget in [(0, _GREEDY_ROUNDS, np.inf), (_PATIENCE, _CLIMBING_ROUNDS, climb)][
         : 1 + (climb > 0)
     ]:
-        _start(csr, leaving_weights(csr, labels), objective, parts, search)
+        search = _Search(*scratch, *leaks_and_degrees(csr, labels))
+        _start(csr, objective, parts, search)
         while not _advance(
             csr, objective, parts, search, patience, rounds, int(min(budget, search.state[_WORK] + _ARCS_PER_CALL))
         ):
@@ -66,22 +69,30 @@ def refine(csr: Csr, labels: np.ndarray, count: int, objective: Objective, climb
 
 
 @kernel
-def _start(csr: Csr, leaving: np.ndarray, objective: Objective, parts: _Parts, search: _Search) -> None:
+def _start(csr: Csr, objective: Objective, parts: _Parts, search: _Search) -> None:
     """Add up the parts, and seed the first round with their boundaries."""
     labels, cuts, masses, costs, sizes, _, _ = parts
-    seeds = 0
+    leaving, seeds, starved = search.leaks, 0, False
     for part in range(len(cuts)):
         cuts[part] = masses[part] = sizes[part] = 0
     for u in range(len(leaving)):
         cuts[labels[u]] += leaving[u]
         masses[labels[u]] += csr.mass[u]
         sizes[labels[u]] += 1
-        search.seeds[1, seeds], search.moved_in[u], search.seeded_in[u] = u, 0, 0
-        seeds += leaving[u] > 0
     for part in range(len(cuts)):
         costs[part] = part_cost(objective, cuts[part], masses[part])
+        starved |= masses[part] < objective.least_mass
+    for u in range(len(leaving)):
+        search.seeds[1, seeds], search.moved_in[u], search.seeded_in[u] = u, 0, 0
+        search.degrees[u] *= not starved
+        seeds += _may_move(search, u)
     state = search.state
     state[_ROUND], state[_NEXT_SEED], state[_SEEDS], state[_COMING_SEEDS], state[_WORK] = 1, 0, seeds, 0, 0
+
+
+@inlined
+def _may_move(search: _Search, u: int) -> bool:
+    return search.leaks[u] > 0 and search.leaks[u] >= _PROMISING * (search.degrees[u] - search.leaks[u])
 
 
 @kernel
@@ -95,15 +106,18 @@ def _advance(
         while state[_NEXT_SEED] < state[_SEEDS]:
             if state[_WORK] >= work_limit:
                 return False
-            seed = np.int64(seeds[now & 1, state[_NEXT_SEED]])
+            seed = signed(seeds[now & 1, state[_NEXT_SEED]])
             state[_NEXT_SEED] += 1
             if search.moved_in[seed] == now:
                 continue
             for move in range(_search_from(csr, objective, parts, search, seed, patience)):
                 u = search.moves[move, 0]
                 for arc in range(csr.indptr[u], csr.indptr[u + 1]):
-                    v = csr.indices[arc]
-                    if search.seeded_in[v] != now and parts.labels[v] != parts.labels[u]:
+                    v = signed(csr.indices[arc])
+                    if parts.labels[v] == parts.labels[u]:
+                        continue
+                    search.leaks[v] += csr.weights[arc]
+                    if search.seeded_in[v] != now and _may_move(search, v):
                         search.seeded_in[v], seeds[~now & 1, state[_COMING_SEEDS]] = now, v
                         state[_COMING_SEEDS] += 1
         state[_ROUND], state[_NEXT_SEED], state[_SEEDS], state[_COMING_SEEDS] = now + 1, 0, state[_COMING_SEEDS], 0
@@ -115,19 +129,20 @@ def _search_from(csr: Csr, objective: Objective, parts: _Parts, search: _Search,
     """Move u and then its most willing neighbours, keep the best prefix of those moves, and return its length."""
     indptr, indices, weights, mass = csr
     labels, cuts, masses, costs, _, _, _ = parts
-    heap, moves, cuts_before, moved_in, _, _, state = search
+    heap, moves, cuts_before, moved_in, _, _, state, leaks, _ = search
     made = kept = 0
     total = best_total = 0.0
     while True:
         least_pull = _PROMISING if made == 0 else 0.0
         part, gain, pull, inside, degree = _best_move(csr, objective, parts, u, least_pull)
         state[_WORK] += indptr[u + 1] - indptr[u]
+        leaks[u] = degree - inside
         if part < 0 or (patience == 0 and gain <= 0):
             pass
         elif heap.items[0] > 0 and gain < heap.keys[1] - 0.1 * abs(gain):
             set_key(heap, u, gain)  # Its key was out of date.
         else:
-            own, noise = np.int64(labels[u]), 1e-12 * (abs(costs[labels[u]]) + abs(costs[part]))
+            own, noise = signed(labels[u]), 1e-12 * (abs(costs[labels[u]]) + abs(costs[part]))
             moves[made, 0], moves[made, 1], cuts_before[made, 0], cuts_before[made, 1] = u, own, cuts[own], cuts[part]
             _move(objective, parts, u, mass[u], part, cuts[own] + 2 * inside - degree, cuts[part] + degree - 2 * pull)
             moved_in[u], made, total = state[_ROUND], made + 1, total + gain
@@ -140,7 +155,7 @@ def _search_from(csr: Csr, objective: Objective, parts: _Parts, search: _Search,
             worth = part_cost(objective, cuts[own] + step, masses[own]) - costs[own]
             worth = (worth + part_cost(objective, cuts[part] + step, masses[part]) - costs[part]) / step
             for arc in range(indptr[u], indptr[u + 1]):
-                v = np.int64(indices[arc])
+                v = signed(indices[arc])
                 if labels[v] == part or moved_in[v] == state[_ROUND]:
                     continue
                 if heap.places[v] > 0:
@@ -157,8 +172,8 @@ def _search_from(csr: Csr, objective: Objective, parts: _Parts, search: _Search,
         heap.places[heap.items[place]] = 0
     heap.items[0] = 0
     for move in range(made - 1, kept - 1, -1):
-        u = np.int64(moves[move, 0])
-        _move(objective, parts, u, mass[u], np.int64(moves[move, 1]), cuts_before[move, 1], cuts_before[move, 0])
+        u = signed(moves[move, 0])
+        _move(objective, parts, u, mass[u], signed(moves[move, 1]), cuts_before[move, 1], cuts_before[move, 0])
     return kept
 
 

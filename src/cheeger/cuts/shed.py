@@ -3,11 +3,12 @@
 import numpy as np
 
 from cheeger.graph.csr import INDEX, LABEL, Csr
-from cheeger.linalg.chebyshev import low_pass
+from cheeger.linalg.chebyshev import filter_degree, low_pass
 from cheeger.linalg.laplacian import apply_laplacian
-from cheeger.runtime.jit import inlined, kernel
+from cheeger.runtime.jit import inlined, kernel, signed
 
 _BAND = 1.6  # The filter damps eigenvalues above this multiple of the target.
+_MOST_DEGREE = 500  # Under so low a target there are few cuts to take, and the Fiedler vector must do.
 _TRUNCATION = 1.5  # Cutting an eigenvector off at the edge of its appendage raises its Rayleigh quotient about so much.
 _CUT, _MASS, _ENERGY, _SQUARE, _QUOTIENT, _BEST = range(6)
 
@@ -18,8 +19,9 @@ def shed(csr: Csr, target: float, fiedler: np.ndarray, rng: np.random.Generator)
     Low-pass noise is a mixture of all those eigenvectors, so its magnitude has a hill on each appendage. One sweep from
     the top grows all the hills at once, and each remembers its sparsest extent.
     """
-    noise = low_pass(csr, _BAND * target, target, rng)
-    height = np.abs(fiedler) if noise is None else np.sqrt(np.einsum("ij,ij->i", noise, noise))
+    height = np.abs(fiedler)
+    if filter_degree(csr.n, _BAND * target, target) <= _MOST_DEGREE:
+        height = np.linalg.norm(low_pass(csr, _BAND * target, target, rng), axis=1)
     height /= height.max()
     order, n = np.argsort(-height).astype(INDEX), csr.n
     peaks, following, extents, hills = (
@@ -41,7 +43,7 @@ def shed(csr: Csr, target: float, fiedler: np.ndarray, rng: np.random.Generator)
 def _peak_of(peaks: np.ndarray, u: int) -> int:
     while peaks[u] != u:
         peaks[u] = peaks[peaks[u]]
-        u = np.int64(peaks[u])  # type: ignore[assignment]
+        u = signed(peaks[u])
     return u
 
 
@@ -53,13 +55,13 @@ def _grow_hills(
     """A hill is a list that starts at its peak. `extents` holds its last vertex, its size, and its best size."""
     indptr, indices, weights, mass = csr
     for place in range(len(order)):
-        u = np.int64(order[place])
+        u = signed(order[place])
         peak = peaks[u] = extents[u, 0] = u
         extents[u, 1], hills[u, _QUOTIENT], hills[u, _BEST] = 1, np.inf, np.inf
         hills[u, _MASS], hills[u, _SQUARE] = mass[u], mass[u] * height[u] ** 2
         cut = energy = 0.0
         for arc in range(indptr[u], indptr[u + 1]):
-            v, weight = np.int64(indices[arc]), weights[arc]
+            v, weight = signed(indices[arc]), weights[arc]
             cut += weight if peaks[v] < 0 else -weight
             energy += weight * height[u] * (height[u] - (0.0 if peaks[v] < 0 else 2 * height[v]))
             other = peak if peaks[v] < 0 else _peak_of(peaks, v)
@@ -85,8 +87,8 @@ def _claim(peaks: np.ndarray, following: np.ndarray, extents: np.ndarray, labels
     for peak in peaks:
         u, size = peak, 0
         while size < extents[peak, 2] and labels[u] == 0:
-            u, size = np.int64(following[u]), size + 1
+            u, size = signed(following[u]), size + 1
         if size == extents[peak, 2]:
             u, count = peak, count + 1
             for _ in range(size):
-                labels[u], u = count, np.int64(following[u])
+                labels[u], u = count, signed(following[u])

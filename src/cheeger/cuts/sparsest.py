@@ -5,9 +5,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
+from cheeger.cuts.batch import ENUMERATED_SIZE
 from cheeger.cuts.bisect import bisector
 from cheeger.cuts.bracket import bracket
-from cheeger.cuts.batch import ENUMERATED_SIZE
 from cheeger.cuts.flow import mqi
 from cheeger.cuts.improve import conductance_floor
 from cheeger.cuts.measures import mask_conductance
@@ -65,7 +65,7 @@ def sparsest_cut(g: Any, *, certify: bool = True, seed: int = 0) -> Cut:
     engine, rng = _engine(graph, csr), np.random.default_rng(seed)
     found = engine.eigenpairs(1, seed=seed)
     # On a well-connected graph further eigenvectors cost as much again each, and the search below does better.
-    others = engine.eigenpairs(3, 0.3, seed).vectors[:, 1:].T if found.values[0] < WELL_CONNECTED else []
+    others: Any = engine.eigenpairs(3, 0.3, seed).vectors[:, 1:].T if found.values[0] < WELL_CONNECTED else []
     announce("Improving the cut")
     swept = run_all(lambda vector: sweep(csr, vector), [found.vectors[:, 0], *others])
     side, best = min(swept, key=lambda pair: pair[1])

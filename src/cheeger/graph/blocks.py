@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from cheeger.graph.csr import INDEX, LABEL, Csr
-from cheeger.runtime.jit import kernel, subroutine
+from cheeger.runtime.jit import kernel, signed, subroutine
 from cheeger.runtime.threads import pieces, run_pieces
 
 
@@ -228,7 +228,7 @@ def _copy_inner_arcs(
 ) -> int:
     indptr, indices, weights, _ = csr
     out_indptr, out_indices, out_weights, out_mass = out
-    slot = np.int64(room[start])
+    slot = signed(room[start])
     for row in range(start, stop):
         u, degree = vertices[row], 0.0
         block = places[u, 0]

@@ -9,7 +9,7 @@ import scipy.sparse as sp
 
 from cheeger.graph.csr import INDEX, Csr
 from cheeger.runtime.hashing import scramble
-from cheeger.runtime.jit import kernel
+from cheeger.runtime.jit import kernel, signed
 from cheeger.runtime.limits import require_graph_size
 from cheeger.runtime.threads import pieces, run_pieces
 
@@ -46,7 +46,7 @@ def checked_adjacency(obj: Any, symmetrize: str | None, names: np.ndarray | None
 
 
 def _as_csr(obj: Any) -> sp.csr_array:
-    matrix = obj if sp.issparse(obj) else np.asarray(obj)
+    matrix: Any = obj if sp.issparse(obj) else np.asarray(obj)
     if matrix.dtype.kind not in "biuf":
         given = f"{type(obj).__name__} of {matrix.dtype}" if matrix.ndim else type(obj).__name__
         remedy = "; use read_graph for a file" if isinstance(obj, str) or hasattr(obj, "__fspath__") else ""
@@ -69,7 +69,7 @@ def _copy_if_clean(matrix: sp.csr_array) -> Adjacency | None:
     if stored > min(len(matrix.indices), len(matrix.data)) or indptr[0] != 0 or (indptr[1:] < indptr[:-1]).any():
         raise ValueError("the sparse matrix is corrupt: its indptr does not fit its indices")
     indices = matrix.indices.view(INDEX) if matrix.indices.dtype == np.int32 else matrix.indices.astype(INDEX)
-    indices, weights = np.require(indices, requirements="CW"), np.require(matrix.data, np.float64, "CW")
+    indices, weights = np.require(indices, requirements=["C", "W"]), np.require(matrix.data, np.float64, ["C", "W"])
     rows, kept = pieces(indptr), np.zeros(n + 1, INDEX)
     faults, checksums, lightest, heaviest = zip(
         *run_pieces(rows, _inspect, indptr, indices, weights, kept), strict=True
@@ -143,7 +143,7 @@ def _inspect(
     for u in range(start, stop):
         previous, edges = -1, 0
         for arc in range(indptr[u], indptr[u + 1]):
-            v = int(np.int64(indices[arc]))
+            v = signed(indices[arc])
             fault |= v <= previous
             direction = ((u - v) >> 63) - ((v - u) >> 63)
             previous, edges = v, edges + (direction & 1)

@@ -5,13 +5,13 @@ import json
 import math
 import os
 import re
+from collections import Counter
 from collections.abc import Mapping
 from itertools import chain, pairwise
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
-import polars as pl
 import scipy.sparse as sp
 
 from cheeger import __version__
@@ -191,8 +191,8 @@ def _written_names(names: np.ndarray) -> np.ndarray:
     return np.array(list(map(str, names.tolist())), object)
 
 
-def _texts(names: list[Any]) -> pl.Series:
-    return pl.Series(list(map(str, names)), dtype=pl.String)
+def _repeated(texts: list[str]) -> str:
+    return Counter(texts).most_common(1)[0][0]
 
 
 class _Identity(NamedTuple):
@@ -200,17 +200,17 @@ class _Identity(NamedTuple):
 
     description: dict[str, Any]
     weight_tolerance: float
-    texts: pl.Series  # The names as text, ascending.
-    order: np.ndarray  # The vertex of each.
+    by_text: dict[str, int]  # Each vertex's position, by its name as text.
 
     def positions(self, names: list[Any], key: str) -> np.ndarray:
-        texts = _texts(names)
-        places = np.minimum(self.texts.search_sorted(texts).to_numpy(), len(self.order) - 1)
-        if len(unknown := texts.filter(self.texts.gather(places) != texts)):
-            raise ValueError(f'"{key}" names {unknown[0]!r:.40}, which is not a vertex of the graph')
-        if texts.n_unique() < len(texts):
-            raise ValueError(f'"{key}" names {texts.filter(texts.is_duplicated())[0]!r:.40} twice')
-        return self.order[places]
+        texts = list(map(str, names))
+        try:
+            positions = np.fromiter(map(self.by_text.__getitem__, texts), np.int64, len(texts))
+        except KeyError as unknown:
+            raise ValueError(f'"{key}" names {unknown.args[0]!r:.40}, which is not a vertex of the graph') from None
+        if np.bincount(positions).max(initial=0) > 1:
+            raise ValueError(f'"{key}" names {_repeated(texts)!r:.40} twice')
+        return positions
 
     def require_same(self, saved: dict[str, Any]) -> None:
         ours = self.description
@@ -228,22 +228,21 @@ class _Identity(NamedTuple):
 
 def _identity(graph: Graph) -> _Identity:
     def build() -> _Identity:
-        texts = _texts(graph.names.tolist())
-        if texts.n_unique() < graph.n:
-            name = texts.filter(texts.is_duplicated())[0]
-            raise ValueError(f"two vertices would both be saved as {name!r}; rename one of them")
-        order = texts.arg_sort().to_numpy().astype(np.int64)
-        texts = texts.gather(order)
+        texts = list(map(str, graph.names.tolist()))
+        if len(by_text := dict(zip(texts, range(graph.n), strict=True))) < graph.n:
+            raise ValueError(f"two vertices would both be saved as {_repeated(texts)!r}; rename one of them")
+        order = np.array(sorted(range(graph.n), key=texts.__getitem__))
+        encoded = [texts[vertex].encode() for vertex in order.tolist()]
         edges = sp.triu(graph.to_scipy()[order][:, order], format="csr")
         edges.sort_indices()
         digest = hashlib.sha256()
-        for numbers in ([graph.n], texts.str.len_bytes(), np.diff(edges.indptr), edges.indices):
+        for numbers in ([graph.n], list(map(len, encoded)), np.diff(edges.indptr), edges.indices):
             digest.update(np.asarray(numbers).astype("<u4").tobytes())
-        digest.update(texts.str.join("").item().encode())
+        digest.update(b"".join(encoded))
         # Adding repeated rows in another order changes a weight's last bit, so weights cannot go into the hash.
         logarithms = np.log(edges.data)
         description = {"vertices": graph.n, "edges": graph.m, "fingerprint": digest.hexdigest()}
         description["weight_fingerprint"] = float((logarithms * np.sin(np.arange(1, edges.nnz + 1))).sum())
-        return _Identity(description, 1e-12 + 1e-14 * float((1 + np.abs(logarithms)).sum()), texts, order)
+        return _Identity(description, 1e-12 + 1e-14 * float((1 + np.abs(logarithms)).sum()), by_text)
 
     return graph.derived("identity", build)

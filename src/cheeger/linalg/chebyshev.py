@@ -5,14 +5,13 @@ import numpy as np
 from cheeger.graph.csr import Csr
 from cheeger.linalg.lanes import Width, aligned_empty, rows, width_of
 from cheeger.linalg.laplacian import laplacian_row
-from cheeger.linalg.lobpcg import Lobpcg
+from cheeger.linalg.lobpcg import Lobpcg, fill_noise
 from cheeger.linalg.multigrid import Preconditioner
 from cheeger.runtime.jit import kernel
 from cheeger.runtime.threads import checkpoint, pieces, run_pieces
 
 _MOST_DEGREE = 12
 _GAIN = 1.5
-_MOST_FILTER_DEGREE = 500
 
 
 def chebyshev(run: Lobpcg) -> Preconditioner:
@@ -36,22 +35,18 @@ def chebyshev(run: Lobpcg) -> Preconditioner:
     return apply
 
 
-def low_pass(csr: Csr, cutoff: float, target: float, rng: np.random.Generator) -> np.ndarray | None:
-    """Return four columns of noise in which any eigenvector under `target` stands out from all those above `cutoff`.
+def filter_degree(n: int, cutoff: float, target: float) -> float:
+    return (np.log(n) / 4 + 3) / np.sqrt(2 * (min(cutoff, (target + 2) / 2) - target)) if target < 1 else np.inf
 
-    The mass must be at least the degree. None means that the eigenvalues are too small for a polynomial.
+
+def low_pass(csr: Csr, cutoff: float, target: float, rng: np.random.Generator, columns: int = 4) -> np.ndarray:
+    """Return noise in which any eigenvector under `target` stands out from all those above `cutoff`.
+
+    The mass must be at least the degree. The cost is `filter_degree` products.
     """
-    cutoff = min(cutoff, (target + 2) / 2)
-    degree = int(np.ceil((np.log(csr.n) / 4 + 3) / np.sqrt(2 * (cutoff - target)))) if target < 1 else np.inf
-    if degree > _MOST_FILTER_DEGREE:
-        return None
-    noise, smoothed, nothing, inverse = (
-        aligned_empty(csr.n, 4),
-        aligned_empty(csr.n, 4),
-        np.zeros((csr.n, 4)),
-        1 / csr.mass,
-    )
-    np.multiply(rng.standard_normal((csr.n, 4)), np.sqrt(inverse)[:, None], out=noise)
+    degree, cutoff, inverse = np.ceil(filter_degree(csr.n, cutoff, target)), min(cutoff, (target + 2) / 2), 1 / csr.mass
+    noise, smoothed, nothing = aligned_empty(csr.n, columns), aligned_empty(csr.n, columns), np.zeros((csr.n, columns))
+    fill_noise(csr.mass, rng, noise)
     noise -= csr.mass @ noise / csr.mass.sum()
     smoothed[:] = noise
     run_pieces(

@@ -7,7 +7,7 @@ from scipy.linalg import lapack
 
 from cheeger.graph.csr import Csr
 from cheeger.linalg.lanes import ONE, Width, rows
-from cheeger.runtime.jit import inlined, kernel
+from cheeger.runtime.jit import inlined, kernel, signed
 
 UNIT_ROUNDOFF = 2.0**-53
 
@@ -36,7 +36,7 @@ def factorize(csr: Csr, storage: np.ndarray) -> int:
     for u in range(n):
         row = ground if u == 0 else 0 if u == ground else u
         for arc in range(indptr[u], indptr[u + 1]):
-            v = np.int64(indices[arc])
+            v = signed(indices[arc])
             factor[row * n + (ground if v == 0 else 0 if v == ground else v)] = weights[arc]
     for u in range(n - 1, -1, -1):
         pivot = 0.0

@@ -85,7 +85,7 @@ def _step(run: Lobpcg, precondition: Preconditioner, count: int) -> tuple[float,
 
 
 def _start_from_reduction(run: Lobpcg, level: Eliminating, count: int, tol: float, rng: np.random.Generator) -> bool:
-    """On roads and the like, do most steps on the few junctions, if the eliminated chains can hide no low eigenvector."""
+    """On roads and the like, take most steps on the junctions, if the chains between can hide no low eigenvector."""
     reduced, size = level.coarser.csr, len(run.values)
     if not 4 * size < reduced.n < _WORTH_REDUCING * level.csr.n or reduced.arcs > _WORTH_REDUCING * level.csr.arcs:
         return False

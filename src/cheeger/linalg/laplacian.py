@@ -30,7 +30,7 @@ def apply_laplacian(csr: Csr, x: np.ndarray) -> np.ndarray:
 
 def energy(csr: Csr, x: np.ndarray) -> float:
     """Return x'Lx as a sum of squares."""
-    return sum(run_pieces(pieces(csr.indptr), _energy, csr, np.require(x, float, "CW")))
+    return float(np.sum(run_pieces(pieces(csr.indptr), _energy, csr, np.require(x, float, ["C", "W"]))))
 
 
 def centered(x: np.ndarray, mass: np.ndarray) -> np.ndarray:

@@ -5,6 +5,8 @@ The Rayleigh-Ritz step normalises the basis by L and seeks the largest 1/λ. Tha
 relative to their own size, and the search directions are nearly L-orthogonal to begin with.
 """
 
+import functools
+
 import numpy as np
 from scipy.linalg import lapack
 
@@ -54,7 +56,7 @@ class Lobpcg:
         """Start from noise, smoothed by the preconditioner, in which every eigenvector has its share."""
         mass, spans = self.csr.mass, self._vertex_spans
         for residual, direction in zip(self.residuals, self.directions, strict=True):
-            run_pieces(spans, _fill_noise, mass, int(rng.integers(2**62)), direction)
+            fill_noise(mass, rng, direction)
             for _ in range(2):
                 run_pieces(spans, _weigh, mass, direction, mass @ direction / self._total_mass, residual, self._width)
                 precondition(residual, direction)
@@ -87,7 +89,7 @@ class Lobpcg:
             _find_residuals(*span, self.csr, self.vectors, values, self.residuals, sums, self._width)
             return sums
 
-        return sum(run_all(job, self._edge_spans))
+        return functools.reduce(np.add, run_all(job, self._edge_spans))
 
     def absorb_directions(self) -> np.ndarray:
         """Replace the vectors by the best in the span of themselves, the last step and `directions`."""
@@ -100,7 +102,7 @@ class Lobpcg:
             _gram(*rows, self.csr, basis, self.residuals, products, scratch, self._width)
             return products
 
-        products = sum(run_all(job, self._edge_spans))
+        products = functools.reduce(np.add, run_all(job, self._edge_spans))
         alignments, means = products[0, span], products[1, span] / self._total_mass
         grams = np.empty((2, span, span))
         grams[:, size:, size:] = self._grams
@@ -124,6 +126,11 @@ class Lobpcg:
             part = scales[first : first + width]
             np.multiply(panel[:, : len(part)], part, out=columns[:, first : first + width])
         return columns
+
+
+def fill_noise(mass: np.ndarray, rng: np.random.Generator, panel: np.ndarray) -> None:
+    """Fill the columns with noise that has, on average, an equal share of every eigenvector."""
+    run_pieces(even_pieces(*panel.shape), _fill_noise, mass, int(rng.integers(2**62)), panel)
 
 
 def _rayleigh_ritz(grams: np.ndarray, size: int) -> tuple[np.ndarray, np.ndarray]:
@@ -185,10 +192,10 @@ def _find_residuals(
 
 @kernel
 def _gram(
-    start: int, stop: int, csr: Csr, basis: np.ndarray, residuals: np.ndarray, products: np.ndarray, scratch: np.ndarray,
-    width: Width,
+    start: int, stop: int, csr: Csr, basis: np.ndarray, residuals: np.ndarray, products: np.ndarray,
+    scratch: np.ndarray, width: Width,
 ) -> None:  # fmt: skip
-    """Add S'LW and S'MW to `products`, where the directions W lead the basis S. A last row takes r'W and 1'MW."""
+    """Add S'LW and S'MW to `products`, for directions W and basis S. A last row takes r'W and 1'MW."""
     panels, lanes, last = len(residuals), len(width), (products.shape[1] - 1) * len(residuals)
     energies, masses = rows(products[0], width), rows(products[1], width)
     stiff, heavy = rows(scratch[0], width), rows(scratch[1], width)

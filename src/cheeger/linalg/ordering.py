@@ -13,7 +13,7 @@ def is_local(csr: Csr) -> bool:
     """Whether most edges already join vertices with nearby numbers, judged from a sample."""
     arcs = np.linspace(0, csr.arcs - 1, min(csr.arcs, 500)).astype(INDEX)
     distances = np.abs(np.searchsorted(csr.indptr, arcs, side="right") - 1 - csr.indices[arcs].astype(np.int64))
-    return 10 * np.count_nonzero(distances > csr.n / 32) <= len(arcs)
+    return bool(10 * np.count_nonzero(distances > csr.n / 32) <= len(arcs))
 
 
 def grouped_by_degree(csr: Csr, order: np.ndarray | None = None) -> np.ndarray | None:

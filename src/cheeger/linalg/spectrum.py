@@ -127,7 +127,10 @@ def component_engines(graph: Graph, normalized: bool = True) -> list[tuple[Any, 
         if found.count == 1:
             return [(slice(None), Engine(csr, found))]
         blocks = split(csr, found.labels, found.count)
-        return [(blocks.vertices[blocks.rows(i)], Engine(blocks.block(i))) for i in np.flatnonzero(blocks.sizes > 1)]
+        return [
+            (blocks.vertices[blocks.rows(i)], Engine(blocks.block(i)))
+            for i in np.flatnonzero(blocks.sizes > 1).tolist()
+        ]
 
     return graph.derived(("component engines", normalized), build)
 

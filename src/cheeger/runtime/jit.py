@@ -12,11 +12,16 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any, TypeVar, cast
 
-from numba import njit
+import numba
+import numpy as np
 from numba.core.caching import FunctionCache
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
+# In a kernel `int(x)` keeps x's type, and a callee is compiled once for each type that it is given.
+signed: Callable[[Any], int] = np.int64  # type: ignore[assignment]
+
+_njit: Any = numba.njit
 _SOURCE_ROOT = Path(__file__).parents[2]
 _OPTIONS: dict[str, Any] = {"error_model": "numpy", "no_cfunc_wrapper": True, "_nrt": False}
 
@@ -45,7 +50,7 @@ class _ImportAwareCache(FunctionCache):
 
 def kernel(function: Function) -> Function:
     """Compile `function` on first use, without the GIL, in IEEE arithmetic, cached where a folder is writable."""
-    compiled = njit(**_OPTIONS, nogil=True)(function)
+    compiled = _njit(**_OPTIONS, nogil=True)(function)
     with contextlib.suppress(RuntimeError):  # Numba's word for "no writable cache folder"
         compiled._cache = _ImportAwareCache(function)
     return cast(Function, compiled)
@@ -53,9 +58,9 @@ def kernel(function: Function) -> Function:
 
 def subroutine(function: Function) -> Function:
     """Like `kernel`, for a function that only kernels call. It compiles in about half the time."""
-    return cast(Function, njit(**_OPTIONS, no_cpython_wrapper=True)(function))
+    return cast(Function, _njit(**_OPTIONS, no_cpython_wrapper=True)(function))
 
 
 def inlined(function: Function) -> Function:
     """A `subroutine` that is called from inner loops."""
-    return cast(Function, njit(**_OPTIONS, no_cpython_wrapper=True, forceinline=True)(function))
+    return cast(Function, _njit(**_OPTIONS, no_cpython_wrapper=True, forceinline=True)(function))

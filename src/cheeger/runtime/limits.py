@@ -15,7 +15,7 @@ def require_graph_size(vertices: int, edges: int, what: str = "the graph") -> No
         raise ValueError(f"{what} has {vertices:,} vertices; the limit is {MAX_VERTICES:,}")
     if edges > MAX_EDGES:
         raise ValueError(f"{what} has {edges:,} edges; the limit is {MAX_EDGES:,}")
-    require_memory(40 * vertices + 24 * edges, f"{what} ({vertices:,} vertices, {edges:,} edges)")
+    require_memory(40 * vertices + 24 * edges, f"{what} (vertices: {vertices:,}, edges: {edges:,})")
 
 
 def require_memory(size: float, what: str, remedy: str = "use a machine with more memory") -> None:
