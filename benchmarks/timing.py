@@ -18,7 +18,7 @@ def best_time(job, budget=1.5, most=5):
     return min(times), result
 
 
-def capped_time(job, cap):
+def capped_time(job, cap, **repeats):
     """Like `best_time`, in a forked child. Return None if the job fails or its first run outlasts `cap` seconds."""
     receiver, sender = multiprocessing.Pipe(duplex=False)
 
@@ -30,7 +30,7 @@ def capped_time(job, cap):
     def child():
         warnings.simplefilter("ignore")
         signal.setitimer(signal.ITIMER_REAL, cap)
-        sender.send(best_time(first_run_capped))
+        sender.send(best_time(first_run_capped, **repeats))
 
     process = multiprocessing.get_context("fork").Process(target=child)
     process.start()

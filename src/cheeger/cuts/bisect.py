@@ -27,7 +27,7 @@ def bisector(csr: Csr, balance: float, near: float, rng: np.random.Generator) ->
 
     least_mass = balance * csr.mass.sum()
     objective = worst_conductance(csr, 4, near, least_mass)
-    return Multilevel(2, objective, rng, starts, climb=2.0, spare_from=least_mass / 4)
+    return Multilevel(2, objective, rng, starts, attempts=2, climb=2.0, spare_from=least_mass / 4)
 
 
 def imbalance_and_conductance(csr: Csr, side: np.ndarray, balance: float) -> tuple[float, float]:

@@ -4,16 +4,19 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from cheeger.graph.blocks import prefetch_row
 from cheeger.graph.contract import contract
 from cheeger.graph.csr import INDEX, LABEL, Csr
 from cheeger.linalg.chebyshev import low_pass
 from cheeger.runtime.jit import kernel
+from cheeger.runtime.prefetch import prefetch
 from cheeger.runtime.threads import checkpoint
 
 _GROWTH = 8.0  # The heaviest group that may form, in mean vertex masses.
 _PASSES = 2
 _WINDOW = 4096  # Vertices are shuffled within windows, which varies the result and keeps memory access local.
 _RUN = 8
+_CACHED_VERTICES = 500_000
 _VERTICES_PER_CALL = 1 << 18
 _STANDS_OUT = 0.2  # Share of the level's conductance under which a group may be a cluster by itself.
 
@@ -129,7 +132,14 @@ def _propagate(
 ) -> None:  # fmt: skip
     """Each vertex joins the group with room whose pull is greatest for the square root of its mass."""
     indptr, indices, weights, mass = csr
-    for u in order:
+    for place in range(len(order)):
+        prefetch_row(csr, order, place)
+        u, soon, next_u = order[place], order[min(place + 2, len(order) - 1)], order[min(place + 1, len(order) - 1)]
+        if len(mass) > _CACHED_VERTICES:
+            for arc in range(indptr[soon], indptr[soon + 1]):
+                prefetch(members, indices[arc])
+            for arc in range(indptr[next_u], indptr[next_u + 1]):
+                prefetch(totals, members[indices[arc], 0])
         own, label, found = np.uint32(members[u, 0]), members[u, 1], 0
         for arc in range(indptr[u], indptr[u + 1]):
             group, same = np.uint32(members[indices[arc], 0]), members[indices[arc], 1] == label

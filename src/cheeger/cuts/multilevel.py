@@ -79,4 +79,4 @@ class Multilevel:
         return labels, cost
 
     def _refine(self, csr: Csr, labels: np.ndarray) -> float:
-        return refine(csr, labels, self.count, self.objective, self.climb * (csr.arcs + 1000))
+        return refine(csr, labels, self.count, self.objective, self.climb * csr.arcs)

@@ -18,7 +18,7 @@ from cheeger.cuts.sweep import sweep
 from cheeger.graph.blocks import single_block, subgraph
 from cheeger.graph.core import Graph, as_graph
 from cheeger.graph.csr import LABEL, Csr
-from cheeger.linalg.engine import WELL_CONNECTED, Engine, engine_of
+from cheeger.linalg.engine import Engine, engine_of
 from cheeger.runtime.progress import announce
 from cheeger.runtime.threads import run_all, serial_blas
 
@@ -50,8 +50,8 @@ def sweep_cut(g: Any, vector: ArrayLike | None = None, *, certify: bool = True, 
 def sparsest_cut(g: Any, *, certify: bool = True, seed: int = 0) -> Cut:
     """Return the lighter side of the lowest-conductance cut that can be found, which is never worse than `sweep_cut`'s.
 
-    Sweeps of several low eigenvectors and a multilevel search give candidates; vertex moves and maximum flow improve
-    them. `.lower_bound` is certified: no cut of the graph has lower conductance. Isolated vertices are ignored.
+    Maximum flow and vertex moves improve the sweep, while a multilevel search starts from several low eigenvectors
+    of a contraction. `.lower_bound` is certified: no cut of the graph has lower conductance. Isolated vertices are ignored.
 
     >>> sparsest_cut(np.eye(6, k=1) + np.eye(6, k=-1))
     <Cut: 3 of 6 vertices, conductance 0.2, optimum at least 0.2>
@@ -62,17 +62,13 @@ def sparsest_cut(g: Any, *, certify: bool = True, seed: int = 0) -> Cut:
         exact = bracket(single_block(csr), certify=certify)
         return Cut(graph, np.flatnonzero(active)[exact.side], float(exact.upper[0]), float(exact.lower[0]))
     announce("Finding eigenvectors")
-    engine, rng = _engine(graph, csr), np.random.default_rng(seed)
-    found = engine.eigenpairs(1, seed=seed)
-    # On a well-connected graph further eigenvectors cost as much again each, and the search below does better.
-    others: Any = engine.eigenpairs(3, 0.3, seed).vectors[:, 1:].T if found.values[0] < WELL_CONNECTED else []
+    found, rng = _engine(graph, csr).eigenpairs(1, seed=seed), np.random.default_rng(seed)
     announce("Improving the cut")
-    swept = run_all(lambda vector: sweep(csr, vector), [found.vectors[:, 0], *others])
-    side, best = min(swept, key=lambda pair: pair[1])
-    sides = [side]
+    side, best = sweep(csr, found.vectors[:, 0])
+    jobs = [lambda: _polished(csr, side, best)]
     if best > 1.1 * found.values[0]:  # Otherwise Cheeger's inequality leaves little to gain.
-        sides.append(bisector(csr, 0.0, best, rng).search(csr) == 1)
-    sides += run_all(lambda side: _polished(csr, side, best), sides)
+        jobs.insert(0, lambda: bisector(csr, 0.0, best, rng).search(csr) == 1)
+    sides = [side, *run_all(lambda job: job(), jobs)] if csr.arcs > 100_000 else [side, *(job() for job in jobs)]
     return finished_cut(graph, active, min(sides, key=lambda side: mask_conductance(csr, side)), certify, seed)
 
 

@@ -5,7 +5,8 @@ from typing import NamedTuple
 import numpy as np
 
 from cheeger.graph.csr import INDEX, LABEL, Csr
-from cheeger.runtime.jit import kernel, signed, subroutine
+from cheeger.runtime.jit import inlined, kernel, signed, subroutine
+from cheeger.runtime.prefetch import prefetch
 from cheeger.runtime.threads import pieces, run_pieces
 
 
@@ -47,6 +48,15 @@ class Blocks(NamedTuple):
 def block_view(csr: Csr, start: int, stop: int) -> Csr:
     """Inside a kernel, return the block of rows `start:stop`. Its `indptr` does not begin at 0."""
     return Csr(csr.indptr[start : stop + 1], csr.indices, csr.weights, csr.mass[start:stop])
+
+
+@inlined
+def prefetch_row(csr: Csr, order: np.ndarray, place: int) -> None:
+    """Ready the rows that a pass in `order` will reach soon after `place`."""
+    prefetch(csr.indptr, order[min(place + 12, len(order) - 1)])
+    first = csr.indptr[order[min(place + 6, len(order) - 1)]]
+    prefetch(csr.indices, first)
+    prefetch(csr.weights, first)
 
 
 def single_block(csr: Csr) -> Blocks:
@@ -159,6 +169,8 @@ def _search(csr: Csr, waiting: np.ndarray, labels: np.ndarray, order: np.ndarray
             if head == layer_end:
                 depth, layer_end = depth + 1, tail
             u = order[head]
+            prefetch(indptr, order[min(head + 12, tail - 1)])
+            prefetch(indices, indptr[order[min(head + 6, tail - 1)]])
             head += 1
             labels[u] = count
             for arc in range(indptr[u], indptr[u + 1]):
@@ -231,6 +243,7 @@ def _copy_inner_arcs(
     slot = signed(room[start])
     for row in range(start, stop):
         u, degree = vertices[row], 0.0
+        prefetch_row(csr, vertices, row)
         block = places[u, 0]
         for arc in range(indptr[u], indptr[u + 1]):
             v = indices[arc]

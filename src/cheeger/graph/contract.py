@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from cheeger.graph.blocks import group_by, join_pieces
+from cheeger.graph.blocks import group_by, join_pieces, prefetch_row
 from cheeger.graph.csr import INDEX, LABEL, Csr
 from cheeger.runtime.jit import kernel
 from cheeger.runtime.threads import pieces, run_all
@@ -58,6 +58,7 @@ def _merge_rows(
         totals[group] = 1.0  # Looks already listed, which drops the inner edges.
         for member in range(offsets[group], offsets[group + 1]):
             u = members[member]
+            prefetch_row(csr, members, member)
             for arc in range(indptr[u], indptr[u + 1]):
                 neighbor = groups[indices[arc]]
                 total = totals[neighbor]

@@ -20,7 +20,8 @@ from threadpoolctl import ThreadpoolController
 Item = TypeVar("Item")
 Result = TypeVar("Result")
 
-_PIECE_COST = 100_000  # About 0.1 ms of kernel time, twice the cost of waking a thread.
+_WORTH_SHARING = 250_000  # Arcs: about 0.25 ms of kernel time, a few times the cost of waking a thread.
+_ROW_COST = 4  # In arcs.
 _MAX_PIECES = 16
 
 _limit: contextvars.ContextVar[int | None] = contextvars.ContextVar("thread_limit", default=None)
@@ -110,22 +111,23 @@ def run_all(job: Callable[[Item], Result], items: Iterable[Item]) -> list[Result
     return results
 
 
-def _piece_count(cost: int, most: int) -> int:
-    return max(1, min(most, 2 * (cost // (2 * _PIECE_COST))))
+def _piece_count(cost: int) -> int:
+    return 1 if cost < _WORTH_SHARING else min(_MAX_PIECES, 2 * max(1, cost // (3 * _WORTH_SHARING)))
 
 
-def pieces(cumulative_cost: np.ndarray, cost_per_unit: int = 1, most: int = _MAX_PIECES) -> list[tuple[int, int]]:
-    """Cut rows into (start, stop) ranges of equal cost, given running totals such as a CSR `indptr`."""
-    rows, total = len(cumulative_cost) - 1, int(cumulative_cost[-1])
-    if (count := _piece_count((total + rows) * cost_per_unit, most)) == 1:
+def pieces(indptr: np.ndarray, cost_per_arc: int = 1) -> list[tuple[int, int]]:
+    """Cut a graph's rows into (start, stop) ranges of equal cost."""
+    rows = len(indptr) - 1
+    if (count := _piece_count((int(indptr[-1]) + _ROW_COST * rows) * cost_per_arc)) == 1:
         return [(0, rows)]
-    targets = (np.arange(1, count) * total // count).astype(cumulative_cost.dtype)
-    return list(pairwise([0, *np.searchsorted(cumulative_cost, targets).tolist(), rows]))
+    marks = np.arange(257) * rows // 256
+    costs = indptr[marks] + _ROW_COST * marks
+    return list(pairwise([0, *marks[np.searchsorted(costs, np.arange(1, count) * costs[-1] // count)].tolist(), rows]))
 
 
 def even_pieces(rows: int, cost_per_row: int = 1) -> list[tuple[int, int]]:
     """Cut rows that all cost the same into (start, stop) ranges."""
-    count = _piece_count(rows * cost_per_row, _MAX_PIECES)
+    count = _piece_count(rows * cost_per_row)
     return list(pairwise(rows * piece // count for piece in range(count + 1)))
 
 
