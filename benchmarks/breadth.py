@@ -27,7 +27,7 @@ LARGE = ["mdual", "dblp-2010"]
 
 
 def calls(matrix):
-    """Yield (title, ours, counterpart). Ours start from the raw matrix; NetworkX is handed its own graph, ready built."""
+    """Yield (title, ours, counterpart). Ours start from the raw matrix; NetworkX has its graph ready built."""
     n, old = matrix.shape[0], sp.csr_matrix(matrix)
     graph = nx.from_scipy_sparse_array(matrix) if n < 20_000 else None
     found = cheeger.partition(matrix, 8)
@@ -106,7 +106,7 @@ def functions(names, compare):
 def commands():
     program, table = Path(sys.executable).with_name("cheeger"), {}
     lines = [
-        "--help", "info g.csv", "partition g.csv -k 10 -o labels.csv --save result.json", "partition g.csv -k 10 -o labels.csv",
+        "--help", "info g.csv", "partition g.csv -k 10 -o labels.csv", "partition g.csv -k 10 --save result.json",
         "audit g.csv labels.csv", "repair g.csv labels.csv", "decompose g.csv --phi 0.01", "verify g.csv result.json",
         "cut g.csv", "local g.csv 1", "spectrum g.csv",
     ]  # fmt: skip

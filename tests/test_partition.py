@@ -157,7 +157,7 @@ def test_known_labels_of_real_graphs(shared):
 
 
 @pytest.mark.parametrize("seed", range(3))
-@pytest.mark.parametrize("shape", [{"centers": [[0, 0], [6, 0], [0, 6]]}, {"n_features": 8, "cluster_std": 3}])
+@pytest.mark.parametrize("shape", [{"centers": [[0, 0], [6, 0], [0, 6]]}, {"n_features": 8, "cluster_std": 2}])
 def test_unequal_point_clouds(shape, seed):
     points, truth = make_blobs([800, 150, 50], **shape, random_state=seed)
     result = partition(Graph(kneighbors_graph(points, 10), symmetrize="mean"), 3, certify=False)

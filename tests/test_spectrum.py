@@ -127,3 +127,16 @@ def test_shared_cases(cases):
             np.testing.assert_allclose(values, expected[key], rtol=1e-5, atol=1e-15)
             checked += 1
     assert checked >= 9
+
+
+def test_eigenvalues_of_very_different_sizes_on_a_graph_of_chains():
+    matrix = graphs.chain([graphs.path(300), graphs.grid(12, 12), graphs.cycle(200)], 1e-9)
+    check_eigenpairs(matrix, 10, True)
+
+
+def test_eigenvectors_on_small_appendages_are_not_missed(shared):
+    """The expected values come from SciPy's LOBPCG."""
+    matrix = sp.csr_array(sp.load_npz(shared / "graphs" / "dblp-2010.npz"))
+    labels = Graph(matrix).components.labels
+    largest = labels == np.bincount(labels).argmax()
+    np.testing.assert_allclose(spectrum(matrix[largest][:, largest], 10).values[[1, 9]], [0.0012205, 0.0029017], 1e-4)

@@ -51,7 +51,7 @@ def sparsest_cut(g: Any, *, certify: bool = True, seed: int = 0) -> Cut:
     """Return the lighter side of the lowest-conductance cut that can be found, which is never worse than `sweep_cut`'s.
 
     Maximum flow and vertex moves improve the sweep, while a multilevel search starts from several low eigenvectors
-    of a contraction. `.lower_bound` is certified: no cut of the graph has lower conductance. Isolated vertices are ignored.
+    of a contraction. `.lower_bound` is certified: no cut has lower conductance. Isolated vertices are ignored.
 
     >>> sparsest_cut(np.eye(6, k=1) + np.eye(6, k=-1))
     <Cut: 3 of 6 vertices, conductance 0.2, optimum at least 0.2>

@@ -94,11 +94,10 @@ def _start_from_reduction(run: Lobpcg, level: Eliminating, count: int, tol: floa
     coarse.absorb_noise(precondition, rng)
     for _ in range(30):
         error, _ = _step(coarse, precondition, count)
-        last = coarse.values[count - 1]
+        if (last := coarse.values[count - 1]) > min(floor, WIDEST_SPREAD * coarse.values[0]):
+            return False
         # The reduction shifts a value by up to this share of itself, which must not carry one past the guard vectors.
         distortion, gap = last / floor, 1 - last / coarse.values[-1]
-        if distortion > 1:
-            return False
         if error <= max(tol, distortion**2 / 10):
             break
     if distortion > gap:
