@@ -61,7 +61,7 @@ def test_larger_graphs(matrix, keep_degrees):
 
 def test_one_vector_sheds_nearly_all_appendages_and_nothing_else():
     matrix = with_tails(graphs.expander(3000), 200, 10)
-    labels = shed(Graph(matrix).csr, 0.04, np.ones(5000), np.random.default_rng(0))
+    labels = shed(Graph(matrix).csr, 0.04, np.ones(5000), 500.0, np.random.default_rng(0))
     assert labels.max() >= 190
     assert not labels[:3000].any()
     result = decompose(matrix, 0.02)

@@ -16,7 +16,8 @@ from cheeger.graph.csr import LABEL, Csr
 from cheeger.linalg.engine import ROUGH_TOL, Engine
 from cheeger.runtime.progress import announce
 
-_APPENDAGE = 0.1  # A sparsest cut with less of the mass than this is probably one of many.
+_APPENDAGE = 0.03  # A sparsest cut with less of the mass than this is probably one of many.
+_WITHIN_REACH = 0.3  # Trimming will not lift an eigenvalue that is under this share of the target.
 
 
 class Demand(NamedTuple):
@@ -58,15 +59,21 @@ def _cut_weak_blocks(blocks: Blocks, demand: Demand) -> tuple[np.ndarray, np.nda
 
 
 def _cut_large(csr: Csr, demand: Demand) -> np.ndarray:
-    values, vectors, _ = Engine(csr).eigenpairs(1, ROUGH_TOL, demand.seed)
+    engine = Engine(csr)
+    values, vectors, _ = engine.eigenpairs(1, ROUGH_TOL, demand.seed)
     target = 2 * demand.phi / (1 - 2 * ROUGH_TOL)
     if values[0] >= target:
         return np.zeros(csr.n, LABEL)
     side = sweep(csr, vectors[:, 0])[0]
-    if csr.mass @ side >= _APPENDAGE * csr.mass.sum():
+    balanced = csr.mass @ side >= _APPENDAGE * csr.mass.sum()
+    if balanced and values[0] < _WITHIN_REACH * target:
         return side.astype(LABEL)
-    parts = shed(csr, target, vectors[:, 0], np.random.default_rng(demand.seed))
-    return parts if parts[side].any() else np.where(side, parts.max() + 1, parts)
+    # Appendages go first, even beside a balanced cut: they cost far less, and without them it may not be needed.
+    levels, rng = engine.levels, np.random.default_rng(demand.seed)
+    parts = levels.outward(shed(levels.csr, target, levels.inward(vectors[:, 0]), _APPENDAGE * csr.mass.sum(), rng))
+    if parts[side].any() or (balanced and parts.any()):
+        return parts
+    return np.where(side, parts.max() + 1, parts)
 
 
 def _straightened(csr: Csr, blocks: Blocks, parts: np.ndarray) -> np.ndarray:

@@ -7,14 +7,14 @@ from cheeger.linalg.chebyshev import filter_degree, low_pass
 from cheeger.linalg.laplacian import apply_laplacian
 from cheeger.runtime.jit import inlined, kernel, signed
 
-_BAND = 1.6  # The filter damps eigenvalues above this multiple of the target.
+_BAND = 1.3  # The filter damps eigenvalues above this multiple of the target.
 _MOST_DEGREE = 500  # Under so low a target there are few cuts to take, and the Fiedler vector must do.
-_TRUNCATION = 1.5  # Cutting an eigenvector off at the edge of its appendage raises its Rayleigh quotient about so much.
+_TRUNCATION = 2.5  # Cutting an eigenvector off at the edge of its appendage may raise its Rayleigh quotient so much.
 _CUT, _MASS, _ENERGY, _SQUARE, _QUOTIENT, _BEST = range(6)
 
 
-def shed(csr: Csr, target: float, fiedler: np.ndarray, rng: np.random.Generator) -> np.ndarray:
-    """Return labels from 1 up for disjoint sets that each hold an eigenvalue under `target`, and 0 for the rest.
+def shed(csr: Csr, target: float, fiedler: np.ndarray, heaviest: float, rng: np.random.Generator) -> np.ndarray:
+    """Return labels from 1 up for disjoint light sets that each hold an eigenvalue under `target`; 0 for the rest.
 
     Low-pass noise is a mixture of all those eigenvectors, so its magnitude has a hill on each appendage. One sweep from
     the top grows all the hills at once, and each remembers its sparsest extent.
@@ -30,7 +30,7 @@ def shed(csr: Csr, target: float, fiedler: np.ndarray, rng: np.random.Generator)
         np.zeros((n, 3), INDEX),
         np.zeros((n, 6)),
     )
-    _grow_hills(csr, order, height, csr.mass.sum() / 2, peaks, following, extents, hills)
+    _grow_hills(csr, order, height, heaviest, peaks, following, extents, hills)
     # At a peak, the vector is close to the one eigenvector that dominates there, and shows its eigenvalue.
     soft = apply_laplacian(csr, height) < target * csr.mass * height
     chosen = np.flatnonzero(soft & (extents[:, 2] > 0) & (hills[:, _QUOTIENT] < _TRUNCATION * target))

@@ -26,7 +26,10 @@ class Levels:
         self._order = grouped_by_degree(csr, order)
         self._rank = None if self._order is None else inverse(self._order)
         self.csr = csr if self._order is None else renumbered(csr, self._order)
-        self.top = hierarchy(self.csr)
+
+    @cached_property
+    def top(self) -> Level:
+        return hierarchy(self.csr)
 
     def cycle(self) -> Preconditioner:
         return self.top.cycle(ONE)
