@@ -137,7 +137,7 @@ def audit():
 
 
 def decompose():
-    """The baseline has a minute."""
+    """The baseline has 40 seconds."""
     header("decompose", "phi", "seconds", "weight cut", "over recursive bisection's", "times as fast")
     table = []
     cheeger.decompose(inputs.load("as-2009"), 0.05)
@@ -157,10 +157,10 @@ def decompose():
             seconds, result = best_time(lambda a=matrix, phi=phi: cheeger.decompose(a, phi))
             assert (result.inside_lower >= phi).all()
             share, edges = result.details["cut_share"], matrix.tocoo()
-            if found := capped_time(lambda a=matrix, phi=phi: recursive_bisection(a, phi, peers), 60, most=1):
+            if found := capped_time(lambda a=matrix, phi=phi: recursive_bisection(a, phi, peers), 40, most=1):
                 theirs = edges.data[found[1][edges.row] != found[1][edges.col]].sum() / edges.data.sum()
                 table.append([share / theirs, found[0] / seconds])
-            row(name, phi, seconds, f"{share:.2%}", *(table[-1] if found else ["", f"over {60 / seconds:.0f}"]))
+            row(name, phi, seconds, f"{share:.2%}", *(table[-1] if found else ["", f"over {40 / seconds:.0f}"]))
     row("geometric mean where it finished", "", "", "", *map(geometric_mean, zip(*table, strict=True)))
 
 

@@ -167,3 +167,9 @@ def test_unequal_point_clouds(shape, seed):
 def test_no_seed_trades_communities_for_crumbs(shared):
     matrix, truth = labelled(shared, "cora")
     assert min(adjusted_rand_score(truth, partition(matrix, 7, certify=False, seed=s).labels) for s in range(20)) > 0.25
+
+
+def test_without_k_a_component_as_large_as_a_cluster_is_one():
+    matrix = sp.block_diag([graphs.planted([60] * 12, 14, 2)[0], graphs.expander(60), graphs.path(2)])
+    result = partition(matrix, certify=False)
+    assert (result.k, result.unassigned) == (13, 2)

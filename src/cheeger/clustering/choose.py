@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from scipy.sparse.csgraph import dijkstra
 
-from cheeger.clustering.scales import Survey
+from cheeger.clustering.scales import Scores, Survey
 from cheeger.cuts.bracket import bracket
 from cheeger.cuts.measures import part_totals
 from cheeger.cuts.merge import merge_down
@@ -63,10 +63,19 @@ def choose_k(csr: Csr, components: int, rng: np.random.Generator) -> Choice:
             merit[:rival] += modest & significant[:rival] & ~clear[:rival]
             k = int(merit.argmax())
 
-    reached = np.flatnonzero(np.isfinite(scores.modularity))
-    rivals = {k, *finest, int(spectral_gaps.argmax()), *np.flatnonzero(clear).tolist()} & set(reached.tolist())
-    ranked = sorted(reached.tolist(), key=lambda i: (i != k, i not in rivals, -merit[i], -scores.modularity[i]))
-    candidates = [
+    candidates = _candidates(k, merit, scores, spectral_gaps, conductance_gaps)
+    evidence = {"eigenvalues": eigenvalues[: max(20, 2 * k)].tolist(), "candidates": candidates}
+    return Choice(k, survey.labels(k), evidence, _explanation(candidates, components))
+
+
+def _candidates(
+    k: int, merit: np.ndarray, scores: Scores, spectral_gaps: np.ndarray, conductance_gaps: dict[int, float]
+) -> list[dict[str, Any]]:
+    """Describe the choice and its rivals: the scales with a gap to show, and then the next best."""
+    rivals = {*conductance_gaps, int(spectral_gaps.argmax()), *np.flatnonzero(merit > 1).tolist()}
+    reached = np.flatnonzero(np.isfinite(scores.modularity)).tolist()
+    shown = sorted(reached, key=lambda i: (i != k, i not in rivals, -merit[i], -scores.modularity[i]))[:_SHOWN]
+    return [
         {
             "k": i,
             "score": float(merit[i]),
@@ -75,10 +84,8 @@ def choose_k(csr: Csr, components: int, rng: np.random.Generator) -> Choice:
             "conductance_gap": conductance_gaps.get(i),
             "mean_outside": float(scores.leak[i]),
         }
-        for i in sorted(ranked[:_SHOWN], key=lambda i: (i != k, -merit[i]))
+        for i in sorted(shown, key=lambda i: (i != k, -merit[i]))
     ]
-    evidence = {"eigenvalues": eigenvalues[: max(20, 2 * k)].tolist(), "candidates": candidates}
-    return Choice(k, survey.labels(k), evidence, _explanation(candidates, components))
 
 
 def _eigenvalues(quotient: Csr, components: int) -> np.ndarray:

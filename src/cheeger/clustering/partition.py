@@ -6,14 +6,15 @@ from typing import Any
 import numpy as np
 
 from cheeger.clustering.assess import assess
-from cheeger.clustering.choose import choose_k
+from cheeger.clustering.choose import Choice, choose_k
+from cheeger.clustering.minimax import minimax_clusters
 from cheeger.clustering.natural import natural_clusters
 from cheeger.clustering.result import Clustering
 from cheeger.clustering.strays import substantial_components
 from cheeger.cuts.bracket import FAILURE_PROBABILITY
 from cheeger.graph.blocks import subgraph
 from cheeger.graph.core import Graph, as_graph
-from cheeger.graph.csr import LABEL
+from cheeger.graph.csr import LABEL, Csr
 from cheeger.runtime.arguments import fraction, whole_number
 from cheeger.runtime.limits import MAX_CLUSTERS, require_memory
 from cheeger.runtime.progress import announce
@@ -56,14 +57,13 @@ def partition(
 
     announce("Searching for clusters")
     rng, start, floor_failure = np.random.default_rng(seed), None, 0.0
-    kept = substantial_components(graph, k or 1, regularization if k else regularization or DEFAULT_REGULARIZATION)
     if k is None:
-        inside = _mask_of(graph, kept)
-        choice = choose_k(graph.csr if inside.all() else subgraph(graph.csr, inside), len(kept), rng)
+        kept, choice = _choose(graph, regularization or DEFAULT_REGULARIZATION, rng)
         k, start, details["k_choice"] = choice.k, choice.labels, choice.evidence
         notes.append(choice.explanation)
-    inside = _mask_of(graph, kept)
-    csr = graph.csr if inside.all() else subgraph(graph.csr, inside)
+    else:
+        kept = substantial_components(graph, k, regularization)
+    inside, csr = _restricted(graph, kept)
     if len(kept) >= k:
         ranks = np.empty(graph.components.count, LABEL)
         ranks[kept] = np.minimum(np.arange(len(kept)), k - 1)
@@ -73,18 +73,17 @@ def partition(
                 f"The graph has {len(kept):,} substantial components, more than k = {k:,}, so one cluster holds "
                 f"{len(kept) - k + 1:,} of them and is not connected."
             )
-        if regularization == 0:
+        if regularization == 0 and certify:
             details["outside_floor"] = 0.0
     elif regularization == 0:
-        from cheeger.clustering.minimax import minimax_clusters
-
         found = minimax_clusters(csr, k, FAILURE_PROBABILITY / 2, seed)
         labels[inside], cores[inside], floor_failure = found.labels, found.cores, found.eigenvalue.failure
-        details["outside_floor"] = floor = found.eigenvalue.value / 2
-        notes.append(
-            f"In any {k:,} clusters, the worst has an outside conductance of at least {floor * 0.995:.3g} "
-            f"(half of λ{found.index}, certified)."
-        )
+        if certify:
+            details["outside_floor"] = floor = found.eigenvalue.value / 2
+            notes.append(
+                f"In any {k:,} clusters, the worst has an outside conductance of at least {floor * 0.995:.3g} "
+                f"(half of λ{found.index}, certified)."
+            )
     else:
         labels[inside], cores[inside] = natural_clusters(csr, k, regularization, rng, start)
     if strays := usable - int(np.count_nonzero(inside)):
@@ -100,10 +99,20 @@ def partition(
     return result
 
 
-def _mask_of(graph: Graph, components: np.ndarray) -> np.ndarray:
+def _choose(graph: Graph, regularization: float, rng: np.random.Generator) -> tuple[np.ndarray, Choice]:
+    """Return the components to cluster and the choice of k. Each depends on the other, so it may take two rounds."""
+    kept = substantial_components(graph, 1, regularization)
+    choice = choose_k(_restricted(graph, kept)[1], len(kept), rng)
+    if len(more := substantial_components(graph, choice.k, regularization)) > len(kept):
+        return more, choose_k(_restricted(graph, more)[1], len(more), rng)
+    return kept, choice
+
+
+def _restricted(graph: Graph, components: np.ndarray) -> tuple[np.ndarray, Csr]:
     chosen = np.zeros(graph.components.count, bool)
     chosen[components] = True
-    return chosen[graph.components.labels]
+    inside = chosen[graph.components.labels]
+    return inside, graph.csr if chosen.all() else subgraph(graph.csr, inside)
 
 
 def by_size(labels: np.ndarray) -> np.ndarray:

@@ -6,6 +6,7 @@ from cheeger.cuts.heap import Heap, empty_heap, pop, set_key
 from cheeger.cuts.objective import Objective, part_cost
 from cheeger.graph.csr import LABEL, Csr
 from cheeger.runtime.jit import kernel
+from cheeger.runtime.threads import interruptibly
 
 
 def merge_down(csr: Csr, count: int, objective: Objective) -> np.ndarray:
@@ -23,7 +24,8 @@ def _merged(csr: Csr, count: int, objective: Objective) -> tuple[np.ndarray, np.
     n = csr.n
     owners, pairs, weights = np.arange(n, dtype=LABEL), np.empty((n, 2), LABEL), np.empty(n)
     scratch = empty_heap(n), owners.copy(), np.ones(n, np.int64), np.zeros(n), np.empty(n + 1, LABEL)
-    merges = _merge(csr, count, objective, csr.degrees(), csr.mass.copy(), owners, pairs, weights, *scratch)
+    arguments = csr, count, objective, csr.degrees(), csr.mass.copy(), owners, pairs, weights
+    merges = interruptibly(20 * csr.arcs, _merge, *arguments, *scratch)  # Each arc is read many times.
     return owners, pairs[:merges], weights[:merges]
 
 

@@ -5,7 +5,7 @@ import numpy as np
 from cheeger.graph.blocks import Blocks, block_view, group_by, single_block
 from cheeger.graph.csr import INDEX, LABEL, Csr
 from cheeger.runtime.jit import kernel, subroutine
-from cheeger.runtime.threads import pieces, run_pieces
+from cheeger.runtime.threads import interruptibly, pieces, run_pieces
 
 
 def sweep(csr: Csr, vector: np.ndarray, balance: float = 0.0) -> tuple[np.ndarray, float]:
@@ -20,9 +20,12 @@ def sweep(csr: Csr, vector: np.ndarray, balance: float = 0.0) -> tuple[np.ndarra
 def sweep_blocks(blocks: Blocks, vector: np.ndarray, balance: float = 0.0) -> tuple[np.ndarray, np.ndarray]:
     """Sweep every block by its rows of `vector`. Return one mask over all rows, and a conductance per block."""
     side, conductances = np.zeros(blocks.csr.n, bool), np.empty(blocks.count)
-    ranges = pieces(blocks.csr.indptr[blocks.offsets])
     arguments = blocks.csr, blocks.offsets, _ascending_rows(blocks, vector), float(balance), side, conductances
-    run_pieces(ranges, _sweep_blocks, *arguments, np.empty(blocks.csr.n, INDEX), np.empty((2, blocks.csr.n)))
+    scratch = np.empty(blocks.csr.n, INDEX), np.empty((2, blocks.csr.n))
+    if blocks.count == 1:
+        interruptibly(blocks.csr.arcs, _sweep_blocks, 0, 1, *arguments, *scratch)
+    else:
+        run_pieces(pieces(blocks.csr.indptr[blocks.offsets]), _sweep_blocks, *arguments, *scratch)
     return side, conductances
 
 

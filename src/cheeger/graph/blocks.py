@@ -7,7 +7,7 @@ import numpy as np
 from cheeger.graph.csr import INDEX, LABEL, Csr
 from cheeger.runtime.jit import inlined, kernel, signed, subroutine
 from cheeger.runtime.prefetch import prefetch
-from cheeger.runtime.threads import pieces, run_pieces
+from cheeger.runtime.threads import interruptibly, pieces, run_pieces
 
 
 class Components(NamedTuple):
@@ -67,7 +67,7 @@ def components(csr: Csr, within: np.ndarray | None = None) -> Components:
     """Find the connected components, or those of each cluster of the labels `within`, where -1 stays -1."""
     within = np.zeros(csr.n, LABEL) if within is None else within.astype(LABEL)
     labels, order = np.full(csr.n, -1, LABEL), np.empty(csr.n + 1, INDEX)
-    count, reached, depth = _search(csr, within, labels, order)
+    count, reached, depth = interruptibly(csr.arcs, _search, csr, within, labels, order)
     return Components(count, labels, order[:reached], depth)
 
 
@@ -75,7 +75,8 @@ def block_components(blocks: Blocks) -> tuple[np.ndarray, np.ndarray]:
     """Return the component of each row, numbered across all blocks, and the block of each component."""
     n = blocks.csr.n
     labels, owners = np.empty(n, LABEL), np.empty(n, LABEL)
-    count = _search_blocks(blocks.csr, blocks.offsets, np.zeros(n, LABEL), np.empty(n + 1, INDEX), labels, owners)
+    scratch = np.zeros(n, LABEL), np.empty(n + 1, INDEX)
+    count = interruptibly(blocks.csr.arcs, _search_blocks, blocks.csr, blocks.offsets, *scratch, labels, owners)
     return labels, owners[:count]
 
 

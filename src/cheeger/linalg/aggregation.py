@@ -8,7 +8,7 @@ import numpy as np
 
 from cheeger.graph.csr import LABEL, Csr
 from cheeger.runtime.jit import inlined, kernel
-from cheeger.runtime.threads import pieces, run_pieces
+from cheeger.runtime.threads import interruptibly, pieces, run_pieces
 
 _STRONG = 0.5  # Share of its heaviest edge that must hold a vertex to its group.
 _TIE = 0.1  # Share of its degree that must; a dense graph without triangles gets a lower one.
@@ -24,7 +24,7 @@ def aggregate(csr: Csr) -> tuple[np.ndarray, int, np.ndarray]:
     run_pieces(pieces(csr.indptr), _degrees_and_heaviest, csr, scales)
     while True:
         groups = np.full(csr.n, _FREE, LABEL)
-        count = _aggregate(csr, scales, tie, groups, np.zeros(csr.n))
+        count = interruptibly(csr.arcs, _aggregate, csr, scales, tie, groups, np.zeros(csr.n))
         if count <= 0.6 * csr.n or tie * csr.n < 1:
             return groups, count, scales[:, 0]
         tie /= 4

@@ -10,6 +10,7 @@ import numpy as np
 from cheeger.graph.csr import INDEX, Csr
 from cheeger.linalg.lanes import Width, rows
 from cheeger.runtime.jit import inlined, kernel
+from cheeger.runtime.threads import interruptibly
 
 MAX_DEGREE = 3
 _GONE = -1
@@ -38,13 +39,14 @@ def eliminate(csr: Csr) -> tuple[Factor, Csr]:
     degrees, mass = np.diff(csr.indptr).astype(np.int32), csr.mass.copy()
     fill = _Fill(np.zeros(n, INDEX), np.empty((room, 2), INDEX), np.empty(room))
     vertices, shares = np.empty((n + 1, MAX_DEGREE + 1), INDEX), np.empty((n + 1, MAX_DEGREE + 1))
-    steps = _eliminate(csr, int(mass.argmax()), degrees, mass, fill, vertices, shares, np.empty(n + MAX_DEGREE, INDEX))
+    arguments = csr, int(mass.argmax()), degrees, mass, fill, vertices, shares, np.empty(n + MAX_DEGREE, INDEX)
+    steps = interruptibly(csr.arcs, _eliminate, *arguments)
     kept = np.flatnonzero(degrees != _GONE).astype(INDEX)
     room = int(degrees[kept].sum()) + 1
     renumber = degrees
     renumber[kept] = np.arange(len(kept))
     out = Csr(np.zeros(len(kept) + 1, INDEX), np.empty(room, INDEX), np.empty(room), mass[kept])
-    arcs = _assemble(csr, fill, kept, renumber, np.zeros(len(kept)), out)
+    arcs = interruptibly(csr.arcs, _assemble, csr, fill, kept, renumber, np.zeros(len(kept)), out)
     factor = Factor(vertices[:steps], shares[:steps], kept)
     return factor, Csr(out.indptr, out.indices[:arcs], out.weights[:arcs], out.mass)
 

@@ -44,11 +44,12 @@ class Engine(System):
 
     def eigenpairs(self, count: int, tol: float = DEFAULT_TOL, seed: int = 0) -> Eigenpairs:
         """Return eigenpairs 2 to count + 1, each value within `tol` of the truth, relatively. Do not write to them."""
-        if (key := (count, tol, seed)) not in self._known:
+        known, key = self._known, (count, tol, seed)
+        if key not in known:
+            # The last two requests are kept, in a new dictionary because another thread may be reading the old one.
             found = self._find_eigenpairs(count, tol, np.random.default_rng(seed))
-            self._known = {**dict(list(self._known.items())[-1:]), key: found}
-            return found
-        return self._known.get(key) or self.eigenpairs(count, tol, seed)
+            self._known = known = dict([*known.items(), (key, found)][-2:])
+        return known[key]
 
     def lower_bound(
         self, index: int = 2, *, failure: float = 1e-9, seed: int = 0, share: float = 0.9, tol: float = ROUGH_TOL

@@ -58,11 +58,15 @@ class System:
     def jacobi(self) -> Preconditioner:
         return diagonal(self.degrees)
 
-    @property
+    @cached_property
     def shallow(self) -> bool:
-        """Whether the graph could be well connected: a search of an expander multiplies by its degree each step."""
-        n, depth = self.csr.n, self.components.depth
-        return n > COARSEST_SIZE and (self.csr.arcs / n) ** (min(depth, 100) / 3) <= n
+        """Whether the graph could be well connected, judged by how much deeper its search went than an expander's."""
+        n, degree = self.csr.n, self.csr.arcs / self.csr.n
+        if n <= COARSEST_SIZE or degree <= 2:
+            return False
+        excess = self.components.depth * np.log(degree) / np.log(n)
+        # With leaves, extra depth is that of dangling parts, which have small eigenvalues. Without, it is geometry.
+        return bool(excess <= 1.8 or (excess <= 3 and 100 * np.count_nonzero(np.diff(self.csr.indptr) == 1) < n))
 
     def solve(self, b: np.ndarray, rtol: float, shift: float = 0.0) -> np.ndarray:
         """Return x with |b - (L - shift M) x| <= rtol |b|, whose mass-weighted mean is zero.

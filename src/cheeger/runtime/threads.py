@@ -21,6 +21,7 @@ Item = TypeVar("Item")
 Result = TypeVar("Result")
 
 _WORTH_SHARING = 250_000  # Arcs: about 0.25 ms of kernel time, a few times the cost of waking a thread.
+_LONG_KERNEL = 5_000_000  # Arcs.
 _ROW_COST = 4  # In arcs.
 _MAX_PIECES = 16
 
@@ -109,6 +110,13 @@ def run_all(job: Callable[[Item], Result], items: Iterable[Item]) -> list[Result
     finally:
         abandoned.set()
     return results
+
+
+def interruptibly(size: int, function: Callable[..., Result], *arguments: Any) -> Result:
+    """Call a kernel that cannot be cut into pieces. After Ctrl-C, a long one ends in the background."""
+    if size < _LONG_KERNEL or threading.current_thread() is not threading.main_thread():
+        return function(*arguments)
+    return _process.pool.submit(function, *arguments).result()
 
 
 def _piece_count(cost: int) -> int:
