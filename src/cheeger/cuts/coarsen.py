@@ -108,7 +108,7 @@ def _group(csr: Csr, within: np.ndarray, heaviest: float, rng: np.random.Generat
     n = csr.n
     order = rng.permutation(min(n, _WINDOW)).astype(INDEX)
     if csr.arcs > 1_000_000 and n > _WINDOW:  # Rows that do not fit in the cache are best read in short runs.
-        order = (_RUN * order[order < _WINDOW // _RUN, None] + np.arange(_RUN, dtype=INDEX)).ravel()
+        order = (_RUN * order[order < _WINDOW // _RUN, None] + np.arange(_RUN)).ravel().astype(INDEX)
     if n > _WINDOW:
         order = (np.arange(0, n, _WINDOW, dtype=INDEX)[:, None] + order).ravel()
         order = order[order < n]
