@@ -10,8 +10,8 @@ from cheeger.linalg.multigrid import Preconditioner
 from cheeger.runtime.jit import kernel
 from cheeger.runtime.threads import checkpoint, pieces, run_pieces
 
-_MOST_DEGREE = 24
-_GAIN = 2.2  # Each application damps the unwanted spectrum by about e to this power.
+_MOST_DEGREE = 12
+_GAIN = 1.5  # Each application damps the unwanted spectrum by about e to this power.
 
 
 def chebyshev(run: Lobpcg) -> Preconditioner:
