@@ -13,6 +13,7 @@ from cheeger.runtime.progress import announce
 from cheeger.runtime.threads import checkpoint, run_all, thread_count
 
 _BATCH_NANOSECONDS = 3e6
+_WORTH_A_THREAD = 30_000  # On smaller blocks kernels are so short that threads only fight over the GIL.
 _REMOTE_WORK = 200_000  # Arcs and vertices that are worth a round trip.
 
 
@@ -36,9 +37,12 @@ def for_each_block(job: Callable[[int], None], blocks: Blocks, which: np.ndarray
 
     # A block that would keep one thread busy long after the others have finished takes all threads instead.
     alone = np.count_nonzero(work * thread_count() > 1.3 * work.sum())
+    shared = max(alone, np.count_nonzero(work >= _WORTH_A_THREAD))
     for i in queue[:alone]:
         run(i)
-    run_all(run, queue[alone:])
+    run_all(run, queue[alone:shared])
+    for i in queue[shared:]:
+        run(i)
 
 
 def remotely(
