@@ -11,7 +11,7 @@ from cheeger.graph.csr import LABEL, Csr
 from cheeger.runtime.jit import kernel
 from cheeger.runtime.progress import announce
 
-_FAILURE_BUDGET = 30 * BATCHED_SIZE  # A cluster stops trying once its failed unions add up to this many vertices.
+_TRIAL_BUDGET = 30 * BATCHED_SIZE  # A cluster stops trying once the unions that it tried add up to this many vertices.
 
 
 def rejoin(csr: Csr, loops: np.ndarray | None, labels: np.ndarray, demand: Demand) -> np.ndarray:
@@ -26,7 +26,7 @@ def rejoin(csr: Csr, loops: np.ndarray | None, labels: np.ndarray, demand: Deman
         announce("Merging fragments")
         a, b, weights = _plausible_pairs(quotient, sizes, loops is not None, demand.phi)
         keys = (a * count + b) * 1009 + (sizes[a] + sizes[b]) % 1009  # A pair is new again once either side has grown.
-        untested = np.flatnonzero(~np.isin(keys, failed) & (np.maximum(wasted[a], wasted[b]) < _FAILURE_BUDGET))
+        untested = np.flatnonzero(~np.isin(keys, failed) & (np.maximum(wasted[a], wasted[b]) < _TRIAL_BUDGET))
         if len(untested) == 0:
             return owners[labels]
         untested = untested[np.argsort(-weights[untested], kind="stable")]
