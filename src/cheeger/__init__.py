@@ -12,6 +12,7 @@ _MODULES = {
     "clustering.audit": ["audit"],
     "clustering.decompose": ["decompose", "repair"],
     "clustering.expander": ["expander_partition"],
+    "clustering.hierarchy": ["Hierarchy", "hierarchy"],
     "clustering.partition": ["partition"],
     "clustering.result": ["Clustering"],
     "cuts.balanced": ["balanced_cut"],
@@ -42,6 +43,8 @@ if TYPE_CHECKING:
     from cheeger.clustering.decompose import decompose as decompose
     from cheeger.clustering.decompose import repair as repair
     from cheeger.clustering.expander import expander_partition as expander_partition
+    from cheeger.clustering.hierarchy import Hierarchy as Hierarchy
+    from cheeger.clustering.hierarchy import hierarchy as hierarchy
     from cheeger.clustering.partition import partition as partition
     from cheeger.clustering.result import Clustering as Clustering
     from cheeger.cuts.balanced import balanced_cut as balanced_cut

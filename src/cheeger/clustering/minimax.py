@@ -6,11 +6,12 @@ import numpy as np
 import scipy.linalg
 
 from cheeger.clustering.moves import grow, settle
-from cheeger.clustering.natural import connected, worst_outside
+from cheeger.cuts.measures import part_totals
 from cheeger.cuts.merge import merge_down
 from cheeger.cuts.multilevel import Multilevel, merged_starts
-from cheeger.cuts.objective import worst_conductance
+from cheeger.cuts.objective import Objective, worst_conductance
 from cheeger.graph.blocks import components, split
+from cheeger.graph.contract import contract
 from cheeger.graph.csr import LABEL, Csr
 from cheeger.linalg.eigen import Eigenpairs
 from cheeger.linalg.engine import ROUGH_TOL, Bound, Engine
@@ -37,7 +38,8 @@ def minimax_clusters(csr: Csr, k: int, failure: float, seed: int) -> Minimax:
         return [*merged_starts(coarsest, count), merge_down(coarsest, count, worst_conductance(coarsest, 1))]
 
     def worst(labels: np.ndarray) -> float:
-        return worst_outside(csr, labels, k)
+        cuts, masses = part_totals(csr, labels, k)
+        return float((cuts / masses).max())
 
     rng = np.random.default_rng(seed)
     search = Multilevel(k, worst_conductance(csr, 2), rng, starts, attempts=4, climb=4.0, spare_from=0.0)
@@ -50,13 +52,21 @@ def minimax_clusters(csr: Csr, k: int, failure: float, seed: int) -> Minimax:
         search.objective = worst_conductance(csr, squarings, worst(labels))
         labels = min(labels, search.combine(csr, labels)[0], key=worst)
     announce("Applying the paper's moves")
-    labels, cores = settle(csr, connected(csr, labels, k, search.objective), seed=seed)
+    labels, cores = settle(csr, _connected(csr, labels, k, search.objective), seed=seed)
     # Growing clusters by the paper's splits always reaches this bound, so the better of the two does.
     if (worst_core := worst(np.where(cores, labels, -1))) > 54 * k**2 * np.sqrt(eigenvalue.value):
         grown = grow(csr, k, seed)
         if worst(np.where(grown[1], grown[0], -1)) < worst_core:
             labels, cores = grown
     return Minimax(labels, cores, eigenvalue, index)
+
+
+def _connected(csr: Csr, labels: np.ndarray, k: int, objective: Objective) -> np.ndarray:
+    """Return `labels` if its k parts are connected; otherwise merge their pieces into k that are."""
+    pieces = components(csr, labels)
+    if pieces.count == k:
+        return labels
+    return merge_down(contract(csr, pieces.labels, pieces.count), k, objective)[pieces.labels]
 
 
 def _low_spectrum(csr: Csr, count: int, failure: float, seed: int) -> tuple[np.ndarray, Bound]:

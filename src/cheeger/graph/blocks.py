@@ -1,11 +1,12 @@
 """Connected components, and many subgraphs at once as the diagonal blocks of one matrix."""
 
+from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
 
 from cheeger.graph.csr import INDEX, LABEL, Csr
-from cheeger.runtime.jit import inlined, kernel, signed, subroutine
+from cheeger.runtime.jit import driver_subroutine, inlined, kernel, signed, subroutine
 from cheeger.runtime.prefetch import prefetch
 from cheeger.runtime.threads import interruptibly, pieces, run_pieces
 
@@ -44,10 +45,19 @@ class Blocks(NamedTuple):
         return Csr(indptr - indptr[0], self.csr.indices[arcs], self.csr.weights[arcs], self.csr.mass[self.rows(i)])
 
 
-@subroutine
-def block_view(csr: Csr, start: int, stop: int) -> Csr:
-    """Inside a kernel, return the block of rows `start:stop`. Its `indptr` does not begin at 0."""
+def _block_view(csr: Csr, start: int, stop: int) -> Csr:
+    """Return the block of rows `start:stop`. Its `indptr` does not begin at 0."""
     return Csr(csr.indptr[start : stop + 1], csr.indices, csr.weights, csr.mass[start:stop])
+
+
+block_view = subroutine(_block_view)  # For kernels.
+counted_block_view = driver_subroutine(_block_view)  # For drivers.
+
+
+@inlined
+def arc_count(csr: Csr) -> int:
+    """Inside a kernel, return the number of arcs of a graph or of a block's view."""
+    return signed(csr.indptr[len(csr.mass)]) - signed(csr.indptr[0])
 
 
 @inlined
@@ -108,6 +118,24 @@ def group_by(labels: np.ndarray, count: int, order: np.ndarray | None = None) ->
     offsets, vertices = np.zeros(count + 2, np.int64), np.empty(len(order), INDEX)
     _counting_sort(labels, order, offsets, vertices)
     return offsets[:-1], vertices[: offsets[-1]]
+
+
+@driver_subroutine
+def grouped(labels: np.ndarray, count: int) -> tuple[np.ndarray, np.ndarray]:
+    """`group_by`, for drivers."""
+    order = np.empty(len(labels), INDEX)
+    for u in range(len(labels)):
+        order[u] = u
+    offsets = np.zeros(count + 2, np.int64)
+    vertices = np.empty(len(labels), INDEX)
+    _counting_sort(labels, order, offsets, vertices)
+    return offsets, vertices
+
+
+def block_pieces(blocks: Blocks, cost_per_arc: int = 1) -> list[tuple[int, int]]:
+    """Cut the blocks into (first, last) ranges of about equal cost, for `run_pieces`."""
+    cuts = np.searchsorted(blocks.offsets, [start for start, _ in pieces(blocks.csr.indptr, cost_per_arc)])
+    return list(pairwise(np.unique([*cuts, blocks.count]).tolist()))
 
 
 def split(

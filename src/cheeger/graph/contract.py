@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from cheeger.graph.blocks import group_by, join_pieces, prefetch_row
+from cheeger.graph.blocks import group_by, grouped, join_pieces, prefetch_row
 from cheeger.graph.csr import INDEX, LABEL, Csr
-from cheeger.runtime.jit import kernel
+from cheeger.runtime.jit import driver_subroutine, kernel, signed
 from cheeger.runtime.threads import pieces, run_all
 
 
@@ -27,6 +27,19 @@ def contract(csr: Csr, groups: np.ndarray, count: int) -> Csr:
 
     ends = run_all(merge, range(len(rows)))
     return join_pieces(out, rows, begins[:-1], ends)
+
+
+@driver_subroutine
+def contracted(csr: Csr, groups: np.ndarray, count: int) -> Csr:
+    """`contract`, for drivers."""
+    offsets, members = grouped(groups, count)
+    arcs_before = np.zeros(count + 1, np.int64)
+    mass = np.zeros(count)
+    _measure_groups(csr, groups, arcs_before, mass)
+    room = min(arcs_before[count], count * count) + 1
+    out = Csr(np.zeros(count + 1, INDEX), np.empty(room, INDEX), np.empty(room), mass)
+    _merge_rows(signed(0), count, signed(0), csr, groups.view(INDEX), offsets, members, np.zeros(count), out)
+    return out
 
 
 @kernel

@@ -1,5 +1,6 @@
 """Checks of numeric arguments, worded alike everywhere."""
 
+import math
 from numbers import Integral, Real
 from typing import Any
 
@@ -15,4 +16,11 @@ def fraction(value: Any, name: str, high: float = 1.0, *, allow_zero: bool = Fal
     """Return `value` as a float, or raise `ValueError` unless it is above 0 and at most `high`."""
     if isinstance(value, bool) or not isinstance(value, Real) or not (0 < value <= high or (allow_zero and value == 0)):  # type: ignore[operator]
         raise ValueError(f"{name} must be {'at least' if allow_zero else 'above'} 0 and at most {high:g}, got {value}")
+    return float(value)
+
+
+def positive(value: Any, name: str) -> float:
+    """Return `value` as a float, or raise `ValueError` unless it is above 0 and finite."""
+    if isinstance(value, bool) or not isinstance(value, Real) or not 0 < float(value) < math.inf:
+        raise ValueError(f"{name} must be a finite number above 0, got {value}")
     return float(value)

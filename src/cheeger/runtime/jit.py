@@ -1,7 +1,8 @@
-"""The one decorator for compiled kernels.
+"""The decorators for compiled code.
 
 Kernels cannot allocate: they fill arrays that the caller owns and return scalars. That spares them all reference
-counting, and Ctrl-C during a kernel that returned a tuple of arrays would surface as a `SystemError`.
+counting, and Ctrl-C during a kernel that returned a tuple of arrays would surface as a `SystemError`. A `driver` may
+allocate, and leaves its loops over edges to kernels.
 """
 
 import contextlib
@@ -50,7 +51,24 @@ class _ImportAwareCache(FunctionCache):
 
 def kernel(function: Function) -> Function:
     """Compile `function` on first use, without the GIL, in IEEE arithmetic, cached where a folder is writable."""
-    compiled = _njit(**_OPTIONS, nogil=True)(function)
+    return _cached(function, _OPTIONS)
+
+
+def driver(function: Function) -> Function:
+    """A `kernel` that may allocate, for a multilevel method that must also be quick on thousands of tiny graphs.
+
+    It must not receive an array from a kernel or subroutine, which would not have counted the reference.
+    """
+    return _cached(function, _OPTIONS | {"_nrt": True})
+
+
+def driver_subroutine(function: Function) -> Function:
+    """A `driver` that only drivers call. It may return arrays."""
+    return cast(Function, _njit(**_OPTIONS | {"_nrt": True}, no_cpython_wrapper=True)(function))
+
+
+def _cached(function: Function, options: dict[str, Any]) -> Function:
+    compiled = _njit(**options, nogil=True)(function)
     with contextlib.suppress(RuntimeError):  # Numba's word for "no writable cache folder"
         compiled._cache = _ImportAwareCache(function)
     return cast(Function, compiled)

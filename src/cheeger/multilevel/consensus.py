@@ -1,0 +1,155 @@
+"""A clustering of high modularity that hardly depends on the seed.
+
+Vertices that several Louvain runs all put together form a core group. The groups are contracted and searched again,
+until the runs agree (Ovelgönne and Geyer-Schulz 2013). Each block is searched as if it were alone.
+"""
+
+from functools import partial
+
+import numpy as np
+
+from cheeger.graph.blocks import Blocks, arc_count, block_pieces, counted_block_view, grouped
+from cheeger.graph.contract import contracted
+from cheeger.graph.csr import LABEL, Csr
+from cheeger.multilevel.labels import project, renumber
+from cheeger.multilevel.louvain import louvain, move_vertices
+from cheeger.runtime.hashing import scramble
+from cheeger.runtime.jit import driver, driver_subroutine, inlined, kernel, signed, subroutine
+from cheeger.runtime.threads import interruptibly, run_all, run_pieces
+
+_MOST_RUNS = 16  # More bring little further agreement between seeds.
+_BUDGET = 600_000  # Arcs times runs in the first round. Larger graphs get two runs, and more once contracted.
+_RUN_COST = 8  # Passes over the edges.
+_STALLED = 0.9  # A round that keeps more than this share of the vertices is the last.
+
+
+def consensus(blocks: Blocks, densities: np.ndarray, seed: int) -> np.ndarray:
+    """Return a label for each row, with no number unused. Block i is searched at `densities[i]` (see `louvain`)."""
+    csr, offsets = blocks.csr, blocks.offsets
+    counts = np.empty(blocks.count, np.int64)
+    _plan_runs(csr, offsets, counts)
+    starts = np.r_[0, np.cumsum(counts * blocks.sizes)]
+    runs = np.empty(starts[-1], LABEL)
+    ranges = block_pieces(blocks, _RUN_COST)
+
+    def search(job: tuple[int, int, int]) -> None:
+        interruptibly(_RUN_COST * csr.arcs, _run_blocks, *job, csr, offsets, densities, seed, starts, runs)
+
+    run_all(search, [(*piece, run) for piece in ranges for run in range(counts[slice(*piece)].max())])
+    labels = np.empty(csr.n, LABEL)
+    arguments = csr, offsets, densities, seed, starts, runs, labels
+    run_pieces(ranges, partial(interruptibly, _RUN_COST * csr.arcs, _combine_blocks), *arguments)
+    renumber(labels)
+    return labels
+
+
+@inlined
+def _run_count(n: int, arcs: int, budget: int) -> int:
+    """An even number, so that two threads finish together. A tiny graph has few answers to choose from."""
+    return 2 * max(1, min(_MOST_RUNS, n // 2, budget // max(arcs, 1)) // 2)
+
+
+@kernel
+def _plan_runs(csr: Csr, offsets: np.ndarray, counts: np.ndarray) -> None:
+    for block in range(len(counts)):
+        start, stop = offsets[block], offsets[block + 1]
+        counts[block] = _run_count(stop - start, signed(csr.indptr[stop]) - signed(csr.indptr[start]), _BUDGET)
+
+
+@inlined
+def _run_seed(seed: int, round_: int, run: int) -> int:
+    return signed(scramble(signed(scramble(seed)) + round_ * _MOST_RUNS + run))
+
+
+@driver
+def _run_blocks(
+    first: int,
+    last: int,
+    run: int,
+    csr: Csr,
+    offsets: np.ndarray,
+    densities: np.ndarray,
+    seed: int,
+    starts: np.ndarray,
+    runs: np.ndarray,
+) -> None:
+    """Make one run of the first round. Block i's runs lie one after another in `runs[starts[i]:starts[i + 1]]`."""
+    for block in range(first, last):
+        view = counted_block_view(csr, offsets[block], offsets[block + 1])
+        place = starts[block] + run * len(view.mass)
+        if place < starts[block + 1]:
+            _copy(louvain(view, densities[block], _run_seed(seed, 0, run)), runs[place:], signed(0))
+
+
+@driver
+def _combine_blocks(
+    first: int,
+    last: int,
+    csr: Csr,
+    offsets: np.ndarray,
+    densities: np.ndarray,
+    seed: int,
+    starts: np.ndarray,
+    runs: np.ndarray,
+    labels: np.ndarray,
+) -> None:
+    for block in range(first, last):
+        view = counted_block_view(csr, offsets[block], offsets[block + 1])
+        found = _combine(view, densities[block], seed, runs[starts[block] : starts[block + 1]])
+        _copy(found, labels[offsets[block] :], offsets[block])
+
+
+@driver_subroutine
+def _combine(csr: Csr, density: float, seed: int, runs: np.ndarray) -> np.ndarray:
+    """Given the first round's runs, make the other rounds, and carry the last one's answer back."""
+    graphs = [csr]
+    groups = [_core_groups(runs, len(csr.mass))]
+    while True:
+        count = renumber(groups[-1])
+        if count > _STALLED * len(groups[-1]):
+            break
+        coarse = contracted(graphs[-1], groups[-1], count)
+        run_count = _run_count(count, arc_count(coarse), _BUDGET >> (1 + len(graphs)))
+        runs = np.empty(run_count * count, LABEL)
+        for run in range(run_count):
+            _copy(louvain(coarse, density, _run_seed(seed, len(graphs), run)), runs[run * count :], signed(0))
+        graphs.append(coarse)
+        groups.append(_core_groups(runs, count))
+    _copy(runs[: len(groups[-1])], groups[-1], signed(0))
+    for level in range(len(graphs) - 2, -1, -1):
+        project(groups[level], groups[level + 1])
+        move_vertices(graphs[level], density, groups[level], seed)
+    return groups[0]
+
+
+@driver_subroutine
+def _core_groups(runs: np.ndarray, n: int) -> np.ndarray:
+    """Return the labels under which two vertices are together only if they are in every run."""
+    groups = np.zeros(n, LABEL)
+    count = signed(1)
+    for start in range(0, len(runs), n):
+        members = grouped(groups, count)[1]
+        count = _intersect(groups, members, runs[start : start + n], np.zeros(n, LABEL))
+    return groups
+
+
+@subroutine
+def _intersect(groups: np.ndarray, members: np.ndarray, labels: np.ndarray, latest: np.ndarray) -> int:
+    """Divide the groups by `labels`, in place. `latest` counts up to the newest group that each label has."""
+    count = made_before = 0
+    current = groups[members[0]]
+    for u in members:
+        if groups[u] != current:
+            current = groups[u]
+            made_before = count
+        if latest[labels[u]] <= made_before:
+            count += 1
+            latest[labels[u]] = count
+        groups[u] = latest[labels[u]] - 1
+    return count
+
+
+@subroutine
+def _copy(labels: np.ndarray, target: np.ndarray, shift: int) -> None:
+    for u in range(len(labels)):
+        target[u] = labels[u] + shift

@@ -1,0 +1,192 @@
+"""Finish clusterings that were cut from a tree: move vertices that merged too early, and keep clusters connected."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from cheeger.graph.blocks import components
+from cheeger.graph.contract import contract
+from cheeger.graph.csr import INDEX, LABEL, Csr
+from cheeger.multilevel.labels import tally_neighbors
+from cheeger.multilevel.louvain import MARGIN, SWEEPS
+from cheeger.runtime.jit import inlined, kernel
+from cheeger.runtime.threads import interruptibly
+
+
+class Level(NamedTuple):
+    """A clustering of the finest clusters, and the density (see `louvain`) at which each of its own is judged."""
+
+    labels: np.ndarray
+    densities: np.ndarray
+    importance: float = 1.0
+
+
+class _Nest(NamedTuple):
+    """The clusters of all levels are numbered in one sequence."""
+
+    ancestors: np.ndarray  # A row for each finest cluster, and a column for each level.
+    importance: np.ndarray  # Per level.
+    densities: np.ndarray
+    volumes: np.ndarray
+    pulls: np.ndarray
+
+
+def move_nested(csr: Csr, finest: np.ndarray, levels: Sequence[Level], keep_count: bool) -> np.ndarray:
+    """Move vertices between the finest clusters, to raise a weighted sum of the levels' modularities.
+
+    The levels so stay nested. With `keep_count`, no cluster loses its last vertex.
+    """
+    count = len(levels[0].labels)
+    firsts = np.cumsum([0] + [len(level.densities) for level in levels])
+    ancestors = np.column_stack([level.labels + first for level, first in zip(levels, firsts, strict=False)])
+    volumes = np.bincount(ancestors.ravel(), np.repeat(np.bincount(finest, csr.mass, count), len(levels)), firsts[-1])
+    densities = np.concatenate([level.densities for level in levels])
+    importance = np.array([level.importance for level in levels])
+    nest = _Nest(ancestors.astype(INDEX), importance / importance.sum(), densities, volumes, np.zeros(firsts[-1]))
+
+    labels = finest.astype(INDEX)
+    spare = np.bincount(finest, minlength=count) - keep_count
+    awake = np.ones(csr.n, bool)
+    scratch = np.zeros(count), np.empty(count + 1, INDEX)
+    for _ in range(SWEEPS + 1):
+        if not interruptibly(csr.arcs, _sweep, csr, labels, nest, spare, awake, *scratch):
+            break
+    return labels.view(LABEL)
+
+
+@inlined
+def _nested_gain(nest: _Nest, cluster: int, mass: float) -> float:
+    gain = 0.0
+    for level in range(nest.ancestors.shape[1]):
+        ancestor = nest.ancestors[cluster, level]
+        expected = nest.densities[ancestor] * mass * nest.volumes[ancestor]
+        gain += nest.importance[level] * (nest.pulls[ancestor] - expected)
+    return gain
+
+
+@inlined
+def _add_to_ancestors(totals: np.ndarray, ancestors: np.ndarray, cluster: int, amount: float) -> None:
+    for level in range(ancestors.shape[1]):
+        totals[ancestors[cluster, level]] += amount
+
+
+@kernel
+def _sweep(
+    csr: Csr,
+    labels: np.ndarray,
+    nest: _Nest,
+    spare: np.ndarray,
+    awake: np.ndarray,
+    pulls: np.ndarray,
+    touched: np.ndarray,
+) -> bool:
+    """Visit the vertices that are awake, and return whether any moved. A move wakes the neighbours."""
+    indptr, indices, _, mass = csr
+    ancestors = nest.ancestors
+    moved = False
+    for u in range(len(mass)):
+        home = best = labels[u]
+        if not awake[u] or spare[home] == 0:
+            continue
+        awake[u] = False
+        count = tally_neighbors(csr, u, labels, pulls, touched)
+        if count == 1 and touched[0] == home:
+            pulls[home] = 0.0
+            continue
+
+        for place in range(count):
+            _add_to_ancestors(nest.pulls, ancestors, touched[place], pulls[touched[place]])
+            pulls[touched[place]] = 0.0
+        _add_to_ancestors(nest.volumes, ancestors, home, -mass[u])
+        to_beat = _nested_gain(nest, home, mass[u]) + MARGIN * mass[u]
+        for place in range(count):
+            gain = _nested_gain(nest, touched[place], mass[u])
+            if gain > to_beat:
+                best = touched[place]
+                to_beat = gain + MARGIN * mass[u]
+        _add_to_ancestors(nest.volumes, ancestors, best, mass[u])
+        for place in range(count):
+            for level in range(ancestors.shape[1]):
+                nest.pulls[ancestors[touched[place], level]] = 0.0
+
+        if best != home:
+            labels[u] = best
+            spare[home] -= 1
+            spare[best] += 1
+            moved = True
+            for arc in range(indptr[u], indptr[u + 1]):
+                awake[indices[arc]] |= labels[indices[arc]] != best
+    return moved
+
+
+def reconnect(csr: Csr, finest: np.ndarray, coarser: Sequence[np.ndarray] = ()) -> np.ndarray:
+    """Return labels whose clusters are connected: each keeps its heaviest piece, and neighbours adopt the others.
+
+    `coarser` are nested clusterings of the finest clusters, from fine to coarse, that become connected too. If all
+    clusters are connected already, the result is `finest` itself.
+    """
+    pieces = components(csr, finest)
+    if not coarser and pieces.count == np.count_nonzero(np.bincount(finest + 1)[1:]):
+        return finest
+    owners = np.full(pieces.count + 1, -1, LABEL)  # The last piece holds the vertices that have no cluster.
+    owners[pieces.labels] = finest
+    groups = np.where(finest < 0, pieces.count, pieces.labels)
+    graph = contract(csr, groups, pieces.count + 1)
+    for level in (np.arange(finest.max() + 1), *coarser):
+        owners[~_in_heaviest_piece(graph, np.where(owners < 0, -1, level[owners]))] = -1
+    return np.where(finest < 0, LABEL(-1), adopt(graph, owners)[groups])
+
+
+def _in_heaviest_piece(csr: Csr, labels: np.ndarray) -> np.ndarray:
+    pieces = components(csr, labels)
+    owners = np.empty(pieces.count, LABEL)
+    owners[pieces.labels[pieces.order]] = labels[pieces.order]
+    masses = np.bincount(pieces.labels + 1, csr.mass, pieces.count + 1)[1:]
+    kept = np.zeros(pieces.count + 1, bool)
+    kept[heaviest_of_each(owners, masses)] = True
+    return kept[pieces.labels]
+
+
+def heaviest_of_each(owners: np.ndarray, masses: np.ndarray) -> np.ndarray:
+    """Return, for each value in `owners`, the position of its greatest mass."""
+    ranking = np.lexsort((-masses, owners))
+    return ranking[np.diff(owners[ranking], prepend=-1) > 0]
+
+
+def adopt(csr: Csr, labels: np.ndarray) -> np.ndarray:
+    """Give each vertex with label -1 to the cluster that it is tied to most, working outwards from the clusters."""
+    shifted = (labels + 1).astype(INDEX)
+    count = int(shifted.max()) + 1
+    queue = np.empty(csr.n, INDEX)
+    _adopt(csr, shifted, labels >= 0, queue, np.zeros(count), np.empty(count + 1, INDEX))
+    return shifted.view(LABEL) - 1
+
+
+@kernel
+def _adopt(
+    csr: Csr, labels: np.ndarray, reached: np.ndarray, queue: np.ndarray, pulls: np.ndarray, touched: np.ndarray
+) -> None:
+    """Here label 0 means none."""
+    indptr, indices, _, _ = csr
+    tail = 0
+    for u in range(len(labels)):
+        queue[tail] = u
+        tail += reached[u]
+    head = 0
+    while head < tail:
+        u = queue[head]
+        head += 1
+        if labels[u] == 0:
+            strongest = 0.0
+            for place in range(tally_neighbors(csr, u, labels, pulls, touched)):
+                cluster = touched[place]
+                if cluster > 0 and pulls[cluster] > strongest:
+                    labels[u] = cluster
+                    strongest = pulls[cluster] * (1 + MARGIN)
+                pulls[cluster] = 0.0
+        for arc in range(indptr[u], indptr[u + 1]):
+            if not reached[indices[arc]]:
+                reached[indices[arc]] = True
+                queue[tail] = indices[arc]
+                tail += 1
