@@ -10,7 +10,7 @@ import numpy as np
 from cheeger.clustering.assess import assess
 from cheeger.clustering.labels import align_labels
 from cheeger.clustering.moves import settle
-from cheeger.clustering.partition import by_size
+from cheeger.clustering.numbering import by_size
 from cheeger.clustering.rejoin import rejoin
 from cheeger.clustering.result import Clustering
 from cheeger.clustering.splitting import Demand, split_weak

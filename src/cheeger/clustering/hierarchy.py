@@ -8,15 +8,16 @@ from typing import Any
 import numpy as np
 
 from cheeger.clustering.assess import assess
-from cheeger.clustering.partition import by_size
+from cheeger.clustering.numbering import by_size
 from cheeger.clustering.reason import doubt, largest_component, why_whole
 from cheeger.clustering.result import Clustering
 from cheeger.clustering.search import Search
 from cheeger.clustering.summary import ClusterTable
-from cheeger.cuts.measures import modularity
 from cheeger.graph.contract import contract
 from cheeger.graph.core import Graph, as_graph
 from cheeger.graph.wording import counted
+from cheeger.multilevel.labels import renumber
+from cheeger.multilevel.louvain import modularity
 from cheeger.runtime.threads import serial_blas
 
 
@@ -151,11 +152,14 @@ def hierarchy(g: Any, *, seed: int = 0) -> Hierarchy:
     listed = search.levels
     ordered = sorted(listed)
     finest, coarser = search.nested_clusters(ordered)
-    # All levels are measured on the graph of the finest clusters. Its last vertex holds the isolated ones.
-    count = len(coarser[0])
-    groups = np.where(finest < 0, count, finest)
-    clusters = contract(graph.csr, groups, count + 1)
-    levels = [by_size(np.append(labels, -1)[groups]).astype(np.int64) for labels in coarser]
+    # Levels are numbered and measured on the graph of the finest clusters. The isolated vertices are one more.
+    groups = finest + 1
+    count = renumber(groups)
+    members = np.empty(count, np.int64)
+    members[groups] = finest
+    sizes = np.bincount(groups)
+    clusters = contract(graph.csr, groups, count)
+    levels = [by_size(np.append(labels, -1)[members], sizes) for labels in coarser]
     # Moving vertices can empty clusters, and so make two levels one.
     _, kept, merged_into = np.unique([labels.max() for labels in levels], return_index=True, return_inverse=True)
     default = ordered.index(listed[0])
@@ -165,9 +169,9 @@ def hierarchy(g: Any, *, seed: int = 0) -> Hierarchy:
     note = doubt(found, subject) if found.divided else why_whole(found, subject)
     return Hierarchy(
         graph=graph,
-        levels=[levels[i] for i in kept],
+        levels=[levels[i].astype(np.int64)[groups] for i in kept],
         resolutions=np.array([[ordered[i].lowest, ordered[i].highest] for i in kept]) * search.volumes.sum(),
-        modularity=np.array([modularity(clusters, np.append(coarser[i], -1)) for i in kept]),
+        modularity=np.array([modularity(clusters, levels[i], 1.0) for i in kept]),
         stability=np.array([ordered[i].stability for i in kept]),
         default=int(merged_into[default]),
         notes=(note,) if note else (),

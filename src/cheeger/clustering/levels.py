@@ -10,6 +10,7 @@ from cheeger.multilevel.profile import empty_profile, log_factorials_to, measure
 
 MOST_LEVELS = 12
 _WORTH_LISTING = 0.002  # A level must raise the mean agreement between a resolution and its nearest level by this.
+_NEGLIGIBLE = 1e-4  # Of the weight of all resolutions.
 
 
 class TreeLevel(NamedTuple):
@@ -39,16 +40,17 @@ def representative_levels(tree: Dendrogram, default: float) -> list[TreeLevel]:
     _, firsts, level_of = np.unique(profile.counts[:steps], return_index=True, return_inverse=True)
     importance = weights[firsts] ** 2
     weights = importance * np.bincount(level_of)
-    voters = np.flatnonzero(weights > 0)
+    voters = np.flatnonzero(weights > _NEGLIGIBLE * weights.sum())
+    weights = weights[voters] / (weights.sum() or 1.0)
     apart = profile.apart[firsts[voters]]
-    alike = nested_agreement(apart[:, None], apart)
-    covered = nested_agreement(profile.apart[chosen[0]], apart)
+    # How much better each voter would be represented if each were listed.
+    gains = nested_agreement(apart[:, None], apart) - nested_agreement(profile.apart[chosen[0]], apart)
     while len(chosen) < MOST_LEVELS and len(voters):
-        gains = np.maximum(alike - covered, 0) @ weights[voters]
-        if gains.max() <= _WORTH_LISTING * weights.sum():
+        totals = np.maximum(gains, 0, out=gains) @ weights
+        if totals.max() <= _WORTH_LISTING:
             break
-        covered = np.maximum(covered, alike[gains.argmax()])
-        chosen.append(firsts[voters[gains.argmax()]])
+        chosen.append(firsts[voters[totals.argmax()]])
+        gains -= gains[totals.argmax()].copy()
 
     def level(step: int) -> TreeLevel:
         span = np.flatnonzero(level_of == level_of[step])

@@ -8,15 +8,16 @@ import numpy as np
 from cheeger.clustering.assess import assess
 from cheeger.clustering.minimax import minimax_clusters
 from cheeger.clustering.moves import settle
+from cheeger.clustering.numbering import by_size
 from cheeger.clustering.reason import explain_default
 from cheeger.clustering.result import Clustering
 from cheeger.clustering.search import Search
 from cheeger.cuts.bracket import FAILURE_PROBABILITY
-from cheeger.cuts.measures import modularity
 from cheeger.graph.blocks import subgraph
 from cheeger.graph.core import Graph, as_graph
 from cheeger.graph.csr import LABEL, Csr
 from cheeger.graph.wording import counted
+from cheeger.multilevel.louvain import modularity
 from cheeger.multilevel.polish import reconnect
 from cheeger.runtime.arguments import fraction, positive, whole_number
 from cheeger.runtime.limits import MAX_CLUSTERS, require_memory
@@ -103,7 +104,7 @@ def partition(
         count = int(labels.max()) + 1
         found = _settled(graph.csr, labels) if regularization else _minimax(graph, labels >= 0, count, seed)
         if resolution is None:
-            note, details["k_choice"] = explain_default(search, count, modularity(graph.csr, found.labels))
+            note, details["k_choice"] = explain_default(search, count, modularity(graph.csr, found.labels, 1.0))
             found.notes.insert(0, note)
         else:
             details["resolution"] = resolution
@@ -197,13 +198,3 @@ def _minimax(graph: Graph, inside: np.ndarray, k: int, seed: int) -> _Found:
         f"(half of λ{best.index}, certified)."
     )
     return found
-
-
-def by_size(labels: np.ndarray) -> np.ndarray:
-    """Renumber clusters from the largest, equal ones by their first vertex. Unused numbers vanish; -1 stays."""
-    sizes = np.bincount(labels + 1)[1:]
-    firsts = np.zeros(len(sizes) + 1, np.int64)
-    firsts[labels[::-1]] = np.arange(len(labels))[::-1]
-    numbers = np.full(len(sizes) + 1, -1, LABEL)
-    numbers[np.lexsort((firsts[:-1], -sizes))] = np.arange(len(sizes))
-    return numbers[labels]

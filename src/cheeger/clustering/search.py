@@ -6,8 +6,8 @@ resolution and every k. A clustering that is cut from the tree is polished by mo
 """
 
 from collections.abc import Sequence
+from dataclasses import dataclass
 from functools import cached_property
-from typing import NamedTuple
 
 import numpy as np
 
@@ -68,10 +68,10 @@ class Search:
         divided = self.defaults.divided
         lowest = np.where(divided, self.defaults.lowest, 0.0)
         densities = np.where(divided, central_density(lowest, self.defaults.highest), 0.0)
-        labels, roots = cut_tree(self.tree, self.tree.densities > lowest[self.component_of])
+        branches = self._branches(self._well_below(densities))
+        labels, roots = branches.cut(self.tree, lowest[self.component_of[branches.roots]])
         level = Level(np.arange(len(roots)), densities[self.component_of[roots]])
-        branches = self._branches(densities)
-        labels = branches.polish(labels[branches.roots], level, keep_count=False)
+        labels = branches.polish(labels, level, keep_count=False)
         return self._in_graph_order(reconnect(self.csr, labels))
 
     def clusters_at(self, resolution: float) -> np.ndarray:
@@ -82,13 +82,13 @@ class Search:
 
     def nested_clusters(self, chosen: Sequence[TreeLevel]) -> tuple[np.ndarray, list[np.ndarray]]:
         """Cut levels that go from coarse to fine. Return the finest's labels, and each one's labels for those clusters."""
-        finest, roots = cut_tree(self.tree, self.tree.densities > chosen[-1].lowest)
+        branches = self._branches(np.full(self.blocks.count, chosen[-1].lowest))
         levels = []
         for level in chosen:
-            labels, own_roots = cut_tree(self.tree, self.tree.densities > level.lowest)
-            densities = np.full(len(own_roots), central_density(level.lowest, level.highest))
-            levels.append(Level(labels[roots], densities, level.importance))
-        finest = move_nested(self.csr, finest, levels, keep_count=False)
+            labels, roots = branches.cut(self.tree, level.lowest)
+            densities = np.full(len(roots), central_density(level.lowest, level.highest))
+            levels.append(Level(labels, densities, level.importance))
+        finest = move_nested(self.csr, branches.labels, levels, keep_count=False)
         finest = reconnect(self.csr, finest, [level.labels for level in levels[-2::-1]])
         return self._in_graph_order(finest), [level.labels for level in levels]
 
@@ -105,9 +105,8 @@ class Search:
         if density == 0:
             return self._in_graph_order(np.where(kept[self.component_of], self.component_of, -1))
 
-        branches = self._branches(np.full(self.blocks.count, density))
-        pieces, roots = cut_tree(tree, tree.densities > density)
-        pieces = pieces[branches.roots]
+        branches = self._branches(self._well_below(density))
+        pieces, roots = branches.cut(tree, density)
         graph = contract(branches.graph, pieces, len(roots))
         owners = self.component_of[roots]
         priority = graph.mass.copy()
@@ -129,11 +128,13 @@ class Search:
         sides[roots] = np.where(self.component_of[roots] == self.largest, 0.0, self.volumes[self.component_of[roots]])
         return sides
 
-    def _branches(self, densities: np.ndarray) -> "_Branches":
-        """Cut the tree well below a level that has these densities, one for each component."""
-        below = _BRANCHES * np.maximum(densities, self._anchors / 2)
-        labels, roots = cut_tree(self.tree, self.tree.densities > below[self.component_of])
-        return _Branches(self.csr, labels, roots, contract(self.csr, labels, len(roots)))
+    def _branches(self, lowest: np.ndarray) -> "_Branches":
+        """Make the merges above each component's density in `lowest`."""
+        return _Branches(self.csr, *cut_tree(self.tree.hosts, self.tree.densities > lowest[self.component_of]))
+
+    def _well_below(self, densities: np.ndarray | float) -> np.ndarray:
+        """Return, for each component, the density of the branches that may move between a level's clusters."""
+        return _BRANCHES * np.maximum(densities, self._anchors / 2)
 
     def _in_graph_order(self, labels: np.ndarray) -> np.ndarray:
         ordered = np.empty(len(labels), LABEL)
@@ -141,13 +142,23 @@ class Search:
         return ordered
 
 
-class _Branches(NamedTuple):
-    """Small subtrees, which can move between clusters where single vertices would hold each other back."""
+@dataclass
+class _Branches:
+    """The clusters of a fine level. They can move between coarser ones where single vertices would hold each other."""
 
     csr: Csr
     labels: np.ndarray  # Each vertex's branch.
     roots: np.ndarray
-    graph: Csr  # With a vertex for each branch.
+
+    @cached_property
+    def graph(self) -> Csr:
+        """The graph with a vertex for each branch."""
+        return contract(self.csr, self.labels, len(self.roots))
+
+    def cut(self, tree: Dendrogram, lowest: np.ndarray | float) -> tuple[np.ndarray, np.ndarray]:
+        """Make the merges above a density. Return each branch's cluster, and the vertex that names each cluster."""
+        labels, roots = cut_tree(self.labels[tree.hosts[self.roots]], tree.densities[self.roots] > lowest)
+        return labels, self.roots[roots]
 
     def polish(self, labels: np.ndarray, level: Level, keep_count: bool) -> np.ndarray:
         """Given each branch's cluster, move branches and then vertices. Return each vertex's cluster."""

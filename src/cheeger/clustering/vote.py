@@ -28,7 +28,7 @@ from cheeger.multilevel.profile import (
 from cheeger.runtime.jit import driver, kernel, subroutine
 from cheeger.runtime.threads import interruptibly, run_all, run_pieces
 
-KEPT_MODULARITY = 0.82  # A little over the four fifths of Leiden's that we promise.
+KEPT_MODULARITY = 0.84  # A little over the four fifths of Leiden's that we promise.
 _STABILITY_POWER = 6  # Halves the vote of a level with stability 0.9, which even a plain chain of vertices nears.
 _SAME_LEVEL = 0.95  # Steps that agree this well differ by a few small clusters.
 _FINEST_CHANGE = 32  # A level ends when a piece of about this fraction of an average cluster comes or goes.

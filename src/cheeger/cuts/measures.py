@@ -57,13 +57,6 @@ def part_totals(csr: Csr, labels: np.ndarray, count: int) -> tuple[np.ndarray, n
     return cuts, volumes
 
 
-def modularity(csr: Csr, labels: np.ndarray) -> float:
-    """Return the modularity at resolution 1. Vertices with label -1 add nothing."""
-    cuts, volumes = part_totals(csr, labels, int(labels.max()) + 1)
-    shares = volumes / csr.mass.sum()
-    return float(shares.sum() - cuts.sum() / csr.mass.sum() - shares @ shares)
-
-
 def leaks_and_degrees(csr: Csr, labels: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Return the weight of each vertex's edges to other labels, and of all its edges."""
     leaks, degrees = np.empty(csr.n), np.empty(csr.n)

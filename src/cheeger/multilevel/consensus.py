@@ -18,7 +18,8 @@ from cheeger.runtime.jit import driver, driver_subroutine, inlined, kernel, sign
 from cheeger.runtime.threads import interruptibly, run_all, run_pieces
 
 _MOST_RUNS = 16  # More bring little further agreement between seeds.
-_BUDGET = 600_000  # Arcs times runs in the first round. Larger graphs get two runs, and more once contracted.
+_BUDGET = 600_000  # Size times runs in the first round. Larger graphs get two runs, and more once contracted.
+_LATER_BUDGET = _BUDGET // 16  # Later rounds have one thread, and matter less.
 _RUN_COST = 8  # Passes over the edges.
 _STALLED = 0.9  # A round that keeps more than this share of the vertices is the last.
 
@@ -46,7 +47,7 @@ def consensus(blocks: Blocks, densities: np.ndarray, seed: int) -> np.ndarray:
 @inlined
 def _run_count(n: int, arcs: int, budget: int) -> int:
     """An even number, so that two threads finish together. A tiny graph has few answers to choose from."""
-    return 2 * max(1, min(_MOST_RUNS, n // 2, budget // max(arcs, 1)) // 2)
+    return 2 * max(1, min(_MOST_RUNS, n // 2, budget // (arcs + 2 * n)) // 2)
 
 
 @kernel
@@ -109,7 +110,7 @@ def _combine(csr: Csr, density: float, seed: int, runs: np.ndarray) -> np.ndarra
         if count > _STALLED * len(groups[-1]):
             break
         coarse = contracted(graphs[-1], groups[-1], count)
-        run_count = _run_count(count, arc_count(coarse), _BUDGET >> (1 + len(graphs)))
+        run_count = _run_count(count, arc_count(coarse), _LATER_BUDGET)
         runs = np.empty(run_count * count, LABEL)
         for run in range(run_count):
             _copy(louvain(coarse, density, _run_seed(seed, len(graphs), run)), runs[run * count :], signed(0))

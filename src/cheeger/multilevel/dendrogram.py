@@ -60,18 +60,18 @@ def dendrogram(csr: Csr, component_of: np.ndarray, labels: np.ndarray, densities
     run_pieces(block_pieces(clusters, _MERGE_COST), merge, clusters, finer, seed, tree, ceilings)
     del clusters
 
-    pieces, roots = cut_tree(tree, tree.densities > 0)
+    pieces, roots = cut_tree(tree.hosts, tree.densities > 0)
     tops = split(contract(csr, pieces, len(roots)), component_of[roots], len(densities))
     _merge_between_clusters(tops._replace(vertices=roots[tops.vertices].astype(INDEX)), tree, ceilings)
     return tree
 
 
-def cut_tree(tree: Dendrogram, merged: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+def cut_tree(hosts: np.ndarray, merged: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Return the labels after the merges marked in `merged`, and the vertex that names each cluster."""
     roots = np.flatnonzero(~merged)
     labels = np.full(len(merged), -1, LABEL)
     labels[roots] = np.arange(len(roots))
-    _inherit(tree.hosts, labels)
+    _inherit(hosts, labels)
     return labels, roots
 
 

@@ -34,8 +34,8 @@ def singletons(n: int) -> np.ndarray:
 
 @driver
 def renumber(labels: np.ndarray) -> int:
-    """Number the clusters in place by their first vertices, and return how many there are. Labels must be below n."""
-    numbers = np.zeros(len(labels), LABEL)
+    """Number the clusters in place by their first vertices, and return how many there are. Labels are 0 to n."""
+    numbers = np.zeros(len(labels) + 1, LABEL)
     count = 0
     for u in range(len(labels)):
         if numbers[labels[u]] == 0:

@@ -13,7 +13,7 @@ from cheeger.graph.contract import contracted
 from cheeger.graph.csr import INDEX, LABEL, Csr
 from cheeger.multilevel.labels import project, renumber, singletons, tally_neighbors
 from cheeger.runtime.hashing import scramble
-from cheeger.runtime.jit import driver_subroutine, signed, subroutine
+from cheeger.runtime.jit import driver, driver_subroutine, signed, subroutine
 
 MARGIN = 1e-12  # A move must gain this share of the vertex's mass, so that rounding decides nothing.
 SWEEPS = 3  # Passes over the edges per level. Later ones move little that the next level would not.
@@ -48,14 +48,23 @@ def louvain(csr: Csr, density: float, seed: int) -> np.ndarray:
     return groups[0]
 
 
-@driver_subroutine
+@driver
 def modularity(csr: Csr, labels: np.ndarray, resolution: float) -> float:
-    """Return the modularity of labels below n."""
-    coarse = contracted(csr, labels, len(labels))
-    volume = coarse.mass.sum()
-    total = 1 - coarse.weights[: arc_count(coarse)].sum() / volume
-    for mass in coarse.mass:
-        total -= resolution * (mass / volume) ** 2
+    """Return the modularity of labels below n. Vertices with label -1 add nothing."""
+    indptr, indices, weights, mass = csr
+    volumes = np.zeros(len(labels))
+    inside = 0.0
+    for u in range(len(labels)):
+        if labels[u] >= 0:
+            volumes[labels[u]] += mass[u]
+            leak = 0.0
+            for arc in range(indptr[u], indptr[u + 1]):
+                leak += weights[arc] * (labels[indices[arc]] != labels[u])
+            inside += mass[u] - leak
+    volume = mass.sum()
+    total = inside / volume
+    for cluster_volume in volumes:
+        total -= resolution * (cluster_volume / volume) ** 2
     return total
 
 

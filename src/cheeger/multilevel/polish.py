@@ -49,7 +49,7 @@ def move_nested(csr: Csr, finest: np.ndarray, levels: Sequence[Level], keep_coun
     spare = np.bincount(finest, minlength=count) - keep_count
     awake = np.ones(csr.n, bool)
     scratch = np.zeros(count), np.empty(count + 1, INDEX)
-    for _ in range(SWEEPS + 1):
+    for _ in range(SWEEPS):
         if not interruptibly(csr.arcs, _sweep, csr, labels, nest, spare, awake, *scratch):
             break
     return labels.view(LABEL)
