@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 
 from cheeger import Graph, balanced_cut, conductance, sparsest_cut, sweep_cut
 from cheeger.cuts.measures import part_totals
-from cheeger.cuts.objective import part_costs, surprise, worst_conductance
+from cheeger.cuts.objective import part_cost, surprise, worst_conductance
 from cheeger.cuts.refine import refine
 
 
@@ -88,10 +88,14 @@ def test_impossible_balance_says_why():
 def test_refinement_reports_its_cost_and_never_raises_it(matrix, k, likelihood, climb):
     csr, labels = Graph(matrix).csr, (np.arange(matrix.shape[0]) % k).astype(np.int32)
     objective = surprise(csr) if likelihood else worst_conductance(csr, 1)
-    before = part_costs(objective, *part_totals(csr, labels, k)).sum()
+
+    def cost():
+        return sum(part_cost.py_func(objective, *part) for part in zip(*part_totals(csr, labels, k), strict=True))
+
+    before = cost()
     reported = refine(csr, labels, k, objective, climb)
     assert len(set(labels)) == k
-    assert reported == pytest.approx(part_costs(objective, *part_totals(csr, labels, k)).sum(), abs=1e-6)
+    assert reported == pytest.approx(cost(), abs=1e-6)
     assert reported <= before + 1e-9
 
 

@@ -7,6 +7,7 @@ import scipy.sparse as sp
 from scipy.sparse.csgraph import shortest_path
 from scipy.spatial.distance import cdist
 
+from cheeger.clustering.hierarchy import Hierarchy
 from cheeger.clustering.result import Clustering
 from cheeger.clustering.summary import shown_name, worst_first
 from cheeger.cuts.sweep import sweep_profile
@@ -20,11 +21,12 @@ from cheeger.runtime.threads import serial_blas
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
-__all__ = ["brackets", "clusters", "graph", "spectrum", "sweep"]
+__all__ = ["brackets", "clusters", "graph", "hierarchy", "spectrum", "sweep"]
 
 _BLUE, _RED, _GREY = "#2b6cb0", "#c2361f", "#8a9099"
 _STATUS_COLORS = {"certified": "#1a7f5a", "undecided": "#c98a00", "weak": _RED}
 _MOST_VERTICES, _MOST_CLUSTERS, _MOST_LABELS = 1000, 300, 40
+_MOST_EIGENVALUES = 100  # Beyond this many clusters, the plot shows the start of the spectrum and no gap.
 
 
 def brackets(result: Clustering, ax: "Axes | None" = None) -> "Axes":
@@ -66,10 +68,10 @@ def spectrum(source: Any, k: int | None = None, ax: "Axes | None" = None) -> "Ax
     values = source.values if hasattr(source, "residuals") else None
     if isinstance(source, Clustering):
         k = source.k if k is None else k
-        values, source = source.details.get("k_choice", {}).get("eigenvalues"), source.graph
+        source = source.graph
     if values is None:
         source = as_graph(source)
-        values = lowest_eigenpairs(source, min(source.n, max(12, (k or 0) + 6))).values
+        values = lowest_eigenpairs(source, min(source.n, max(12, min(k or 0, _MOST_EIGENVALUES) + 6))).values
     values = np.asarray(values, float)
     k = int(np.diff(values, append=values[-1]).argmax()) + 1 if k is None else k
     ax.plot(np.arange(1, len(values) + 1), values, "o", color=_BLUE, markersize=5 if len(values) < 50 else 2)
@@ -155,6 +157,34 @@ def clusters(result: Clustering, ax: "Axes | None" = None) -> "Axes":
         _label(ax, result.cluster_names[i], points[place], xytext=(0, areas[place] ** 0.5 / 2 + 2), ha="center")
     if len(shown) < result.k:
         ax.set_title(f"The {len(shown)} largest of {result.k:,} clusters")
+    return ax
+
+
+def hierarchy(tree: Hierarchy, ax: "Axes | None" = None) -> "Axes":
+    """Draw the tree of clusters: a row for each level, in which each cluster is a bar below the one that contains it.
+
+    A bar's width is its number of vertices. Colours follow the clusters of the default level.
+    """
+    from matplotlib.collections import PolyCollection
+
+    ax = _axes(ax)
+    order = np.lexsort(tree.levels[::-1])
+    order = order[tree.levels[0][order] >= 0]
+    for row, labels in enumerate(tree.levels if len(order) else []):
+        starts = np.flatnonzero(np.diff(labels[order], prepend=-1))
+        stops = np.r_[starts[1:], len(order)]
+        shares = (stops - starts) / len(order)
+        corners = [(starts, row - 0.4), (stops, row - 0.4), (stops, row + 0.4), (starts, row + 0.4)]
+        bars = np.stack([np.column_stack(np.broadcast_arrays(x, y)) for x, y in corners], axis=1)
+        colors: Any = _cluster_colors(tree.levels[tree.default][order[starts]]) if row >= tree.default else _GREY
+        gaps = np.minimum(1.0, 100 * shares)  # A narrow bar must not vanish under its outline.
+        many = len(starts) > _MOST_CLUSTERS
+        ax.add_collection(PolyCollection(list(bars), facecolors=colors, edgecolors="w", lw=gaps, rasterized=many))
+        for start, stop in zip(starts[shares > 0.03], stops[shares > 0.03], strict=True):
+            _label(ax, labels[order[start]], ((start + stop) / 2, row), xytext=(0, 0), ha="center", va="center")
+    titles = [f"{'default, ' if row == tree.default else ''}level {row}: k = {k:,}" for row, k in enumerate(tree.k)]
+    ax.set_yticks(range(len(tree)), titles)
+    ax.set(xlim=(0, max(len(order), 1)), ylim=(len(tree) - 0.5, -0.5), xlabel="vertices")
     return ax
 
 

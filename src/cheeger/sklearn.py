@@ -32,9 +32,10 @@ class ExpanderClustering(ClusterMixin, BaseEstimator):
         the output of `KNeighborsTransformer`.
     n_neighbors : int
         How many neighbours each point is joined to. Weights fall with distance, and reach 0 at the next neighbour.
+        Copies of one point count as one neighbour.
     metric : str or callable
         The distance between points, as in `NearestNeighbors`.
-    regularization, certify
+    resolution, regularization, certify
         As in `cheeger.partition`.
     random_state : int, RandomState or None
         The default gives the same clusters on every run.
@@ -60,12 +61,14 @@ class ExpanderClustering(ClusterMixin, BaseEstimator):
 
     def __init__(
         self, n_clusters: int | None = None, *, affinity: str = "nearest_neighbors", n_neighbors: int = 15,
-        metric: Any = "euclidean", regularization: float = 0.1, certify: bool = True, random_state: Any = 0,
+        metric: Any = "euclidean", resolution: float | None = None, regularization: float = 0.1, certify: bool = True,
+        random_state: Any = 0,
     ) -> None:  # fmt: skip
         self.n_clusters = n_clusters
         self.affinity = affinity
         self.n_neighbors = n_neighbors
         self.metric = metric
+        self.resolution = resolution
         self.regularization = regularization
         self.certify = certify
         self.random_state = random_state
@@ -75,12 +78,16 @@ class ExpanderClustering(ClusterMixin, BaseEstimator):
         if self.affinity not in _AFFINITIES:
             raise ValueError(f"affinity must be one of {', '.join(map(repr, _AFFINITIES))}, got {self.affinity!r}")
         check_scalar(self.n_neighbors, "n_neighbors", numbers.Integral, min_val=1)
+        if self.n_clusters is not None and self.resolution is not None:
+            raise ValueError("give n_clusters or resolution, not both: each decides the number of clusters")
         graph = self._given_graph(X) if self.affinity == "precomputed" else self._neighbor_graph(X)
         if self.n_clusters is not None:
             check_scalar(self.n_clusters, "n_clusters", numbers.Integral, min_val=1, max_val=graph.n)
         seed = self.random_state
         seed = int(seed if isinstance(seed, int | np.integer) else check_random_state(seed).randint(2**31 - 1))
-        self.clustering_ = partition(graph, self.n_clusters, self.regularization, certify=self.certify, seed=seed)
+        self.clustering_ = partition(
+            graph, self.n_clusters, self.regularization, resolution=self.resolution, certify=self.certify, seed=seed
+        )
         self.labels_, self.n_clusters_ = self.clustering_.labels, self.clustering_.k
         return self
 
@@ -112,12 +119,14 @@ class ExpanderClustering(ClusterMixin, BaseEstimator):
     def _neighbor_graph(self, X: Any) -> Graph:
         X = validate_data(self, X, accept_sparse="csr", ensure_min_samples=2)
         metric = self.metric if self.affinity == "nearest_neighbors" else "precomputed"
+        originals, copy_of = _distinct_rows(X, metric == "precomputed")
+        if len(originals) < len(copy_of):
+            X = X[np.ix_(originals, originals)] if metric == "precomputed" else X[originals]
         count = min(self.n_neighbors + 1, X.shape[0] - 1)
         if metric == "precomputed" and sp.issparse(X):
             count = min(count, max(1, np.diff(X.indptr).min() - 1))
         distances, neighbors = NearestNeighbors(n_neighbors=count, metric=metric).fit(X).kneighbors()
-        arcs = _similarities(distances).ravel(), neighbors.ravel(), np.arange(len(neighbors) + 1) * count
-        return Graph(sp.csr_array(arcs, shape=(len(neighbors),) * 2), symmetrize="mean")
+        return Graph(_tied_copies(_similarities(distances), neighbors, originals, copy_of), symmetrize="mean")
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
@@ -135,3 +144,30 @@ def _similarities(distances: np.ndarray) -> np.ndarray:
     margins = distances[:, -1:].astype(np.float64) - distances
     scale = margins.mean(axis=1, keepdims=True)
     return np.divide(margins, scale, out=np.ones_like(margins), where=scale > 0)
+
+
+def _distinct_rows(X: Any, pairwise: bool) -> tuple[np.ndarray, np.ndarray]:
+    """Return the first row of each distinct point, and each row's distinct point.
+
+    Otherwise a point with many copies would have no neighbours but those, and be cut off from the rest.
+    """
+    if not (sp.issparse(X) and pairwise):
+        keys = X @ np.random.default_rng(0).normal(size=(X.shape[1], 2)) if sp.issparse(X) else X + 0  # -0.0 is 0.0.
+        rows = np.ascontiguousarray(keys).view(np.dtype((np.void, keys.itemsize * keys.shape[1]))).ravel()
+        _, firsts, copy_of = np.unique(rows, return_index=True, return_inverse=True)
+        if len(firsts) > 1:
+            return np.sort(firsts), np.argsort(np.argsort(firsts))[copy_of]
+    return np.arange(X.shape[0]), np.arange(X.shape[0])
+
+
+def _tied_copies(weights: np.ndarray, neighbors: np.ndarray, originals: np.ndarray, copy_of: np.ndarray) -> Any:
+    """Return the arcs of all rows, given those of the distinct points.
+
+    A copy is tied to its original as strongly as the original is to all its neighbours, so the two stay together.
+    """
+    n = len(copy_of)
+    copies = np.flatnonzero(originals[copy_of] != np.arange(n))
+    sources = np.r_[np.repeat(np.arange(n), neighbors.shape[1]), copies]
+    targets = np.r_[originals[neighbors[copy_of]].ravel(), originals[copy_of[copies]]]
+    values = np.r_[weights[copy_of].ravel(), weights.sum(axis=1)[copy_of[copies]]]
+    return sp.csr_array((values, (sources, targets)), shape=(n, n))

@@ -1,5 +1,6 @@
 """The commands that end in a clustering."""
 
+import math
 from typing import Any
 
 import click
@@ -40,6 +41,7 @@ _results = stacked(
 
 @graph_command(
     click.option("-k", "--clusters", "k", type=int, metavar="K", help="The number of clusters; chosen if left out."),
+    click.option("--resolution", type=float, metavar="R", help="As in Leiden: higher gives more clusters."),
     click.option(
         "--regularization", type=float, metavar="R", help="0 minimises plain conductance; the default is 0.1."
     ),
@@ -48,15 +50,42 @@ _results = stacked(
     certify_option,
 )
 def partition(
-    graph: Any, k: int | None, regularization: float | None, expanders: bool, top: int, **rest: Any
+    graph: Any,
+    k: int | None,
+    resolution: float | None,
+    regularization: float | None,
+    expanders: bool,
+    top: int,
+    **rest: Any,
 ) -> Answer:
     """Find clusters, and bound how well each holds together."""
     if not expanders:
         given: dict[str, Any] = {} if regularization is None else {"regularization": regularization}
-        return _answer(cheeger.partition(graph, k, **given, **rest), top)
-    if k is None or regularization is not None:
-        raise click.UsageError("--expanders needs -k, and takes no --regularization")
+        return _answer(cheeger.partition(graph, k, resolution=resolution, **given, **rest), top)
+    if k is None or regularization is not None or resolution is not None:
+        raise click.UsageError("--expanders needs -k, and takes no --regularization or --resolution")
     return _answer(cheeger.expander_partition(graph, k, **rest), top)
+
+
+@graph_command(output_option("a column of labels for each level"), seed_option)
+def hierarchy(graph: Any, seed: int) -> Answer:
+    """Find nested clusterings, from coarse to fine."""
+    found = cheeger.hierarchy(graph, seed=seed)
+
+    def document() -> dict[str, Any]:
+        levels = [
+            {
+                "k": k,
+                "resolution": [low, high if math.isfinite(high) else None],
+                "modularity": found.modularity[i],
+                "stability": found.stability[i],
+                "labels": found.levels[i],
+            }
+            for i, (k, (low, high)) in enumerate(zip(found.k.tolist(), found.resolutions.tolist(), strict=True))
+        ]
+        return {"default": found.default, "notes": found.notes, "vertices": graph.names, "levels": levels}
+
+    return Answer(found.summary_lines(), document, table=found.table, columns=found.columns)
 
 
 @graph_command(_labels, threshold_option, keep_degrees_option, _results, certify_option)
@@ -122,4 +151,4 @@ def _answer(result: Any, top: int) -> Answer:
     )
 
 
-COMMANDS = [partition, audit, repair, decompose]
+COMMANDS = [partition, hierarchy, audit, repair, decompose]

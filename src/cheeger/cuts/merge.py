@@ -11,30 +11,19 @@ from cheeger.runtime.threads import interruptibly
 
 def merge_down(csr: Csr, count: int, objective: Objective) -> np.ndarray:
     """Label the vertices with `count` connected parts, or with the components if there are more of those."""
-    owners = _merged(csr, count, objective)[0]
-    return (np.cumsum(owners == np.arange(csr.n), dtype=LABEL) - 1)[owners]
-
-
-def dendrogram(csr: Csr, objective: Objective) -> tuple[np.ndarray, np.ndarray]:
-    """Return every merge's (absorbed, surviving) parts, each named by one of its vertices, and the weight between."""
-    return _merged(csr, 1, objective)[1:]
-
-
-def _merged(csr: Csr, count: int, objective: Objective) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     n = csr.n
-    owners, pairs, weights = np.arange(n, dtype=LABEL), np.empty((n, 2), LABEL), np.empty(n)
+    owners = np.arange(n, dtype=LABEL)
     scratch = empty_heap(n), owners.copy(), np.ones(n, np.int64), np.zeros(n), np.empty(n + 1, LABEL)
-    arguments = csr, count, objective, csr.degrees(), csr.mass.copy(), owners, pairs, weights
-    merges = interruptibly(20 * csr.arcs, _merge, *arguments, *scratch)  # Each arc is read many times.
-    return owners, pairs[:merges], weights[:merges]
+    arguments = csr, count, objective, csr.degrees(), csr.mass.copy(), owners
+    interruptibly(20 * csr.arcs, _merge, *arguments, *scratch)  # Each arc is read many times.
+    return (np.cumsum(owners == np.arange(n), dtype=LABEL) - 1)[owners]
 
 
 @kernel
 def _merge(
     csr: Csr, count: int, objective: Objective, cuts: np.ndarray, masses: np.ndarray, owners: np.ndarray,
-    pairs: np.ndarray, between: np.ndarray, heap: Heap, ring: np.ndarray, sizes: np.ndarray, pulls: np.ndarray,
-    touched: np.ndarray,
-) -> int:  # fmt: skip
+    heap: Heap, ring: np.ndarray, sizes: np.ndarray, pulls: np.ndarray, touched: np.ndarray,
+) -> None:  # fmt: skip
     """A part's key is its best gain when last looked at; it is checked again when it surfaces."""
     indptr, indices, weights, _ = csr
     merges = 0
@@ -73,11 +62,9 @@ def _merge(
             u = ring[u]
         ring[small], ring[large], sizes[large] = ring[large], ring[small], sizes[large] + sizes[small]
         cuts[large], masses[large] = cuts[large] + cuts[small] - 2 * best_pull, masses[large] + masses[small]
-        pairs[merges, 0], pairs[merges, 1], between[merges] = small, large, best_pull
         merges += 1
         # A part that has swallowed a crumb waits: scanning it after each one would take quadratic time.
         if heap.places[large] == 0 or 8 * sizes[small] > sizes[large]:
             set_key(
                 heap, large, best_gain if 8 * sizes[small] > sizes[large] else min(best_gain, heap.keys[heap.items[0]])
             )
-    return merges

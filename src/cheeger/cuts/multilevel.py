@@ -4,7 +4,7 @@ Several attempts are combined by contracting only where they agree, so that the 
 """
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 
 import numpy as np
 
@@ -33,14 +33,12 @@ class Multilevel:
     attempts: int = 3
     climb: float = 1.0  # Arcs scanned uphill on each level, in units of that level's arcs.
     spare_from: float = np.inf  # See `coarsen`.
-    first: Coarsening = field(default_factory=lambda: Coarsening([], []))  # The levels of the first attempt.
 
     def search(self, csr: Csr) -> np.ndarray:
         """Return the best labels that the attempts find together."""
         shared = self._coarsen(csr, arcs=max(_CHEAP_ARCS, csr.arcs // 10))
         small = shared.graphs[-1]
         own = self._coarsen(small)
-        self.first = Coarsening(shared.graphs + own.graphs[1:], shared.groups + own.groups)
         best = self.solve(own)
         for _ in range(self.attempts - 1 if own.groups else 0):
             best = self.combine(small, best[0], self.solve(self._coarsen(small))[0])

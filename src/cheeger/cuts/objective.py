@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from cheeger.graph.csr import Csr
-from cheeger.runtime.jit import kernel, subroutine
+from cheeger.runtime.jit import subroutine
 
 _SURPRISE = -1
 
@@ -52,15 +52,3 @@ def part_cost(objective: Objective, cut: float, mass: float) -> float:
     for _ in range(squarings):
         cost *= cost
     return cost
-
-
-def part_costs(objective: Objective, cuts: np.ndarray, masses: np.ndarray) -> np.ndarray:
-    costs = np.empty(len(cuts))
-    _fill_costs(objective, cuts, masses, costs)
-    return costs
-
-
-@kernel
-def _fill_costs(objective: Objective, cuts: np.ndarray, masses: np.ndarray, costs: np.ndarray) -> None:
-    for part in range(len(cuts)):
-        costs[part] = part_cost(objective, cuts[part], masses[part])
