@@ -10,6 +10,14 @@ from scipy.spatial import KDTree
 
 SHARED = Path(__file__).parents[2] / "shared"
 LARGE_REAL = ["mdual", "road-luxembourg", "road-ne", "email-enron", "musae-facebook", "dblp-2010", "web-cnr-2000"]
+REAL = sorted(path.stem for path in SHARED.glob("graphs/*.npz"))
+# The labels of the others are countries and single entities, not communities.
+LABELLED = [
+    name
+    for name in REAL
+    if (SHARED / "graphs" / f"{name}.labels.npy").exists() and not name.startswith(("as-", "linkage-"))
+]
+SET_ASIDE = LABELLED[::3]  # No constant was tuned on these.
 
 
 def load_peers():
@@ -60,6 +68,25 @@ def power_law(n, degree=10, exponent=2.5, seed=0):
     return from_edges(n, *np.random.default_rng(seed).choice(n, (2, n * degree // 2), p=weights / weights.sum()))
 
 
+def hubs(leaves, count):
+    """Each leaf is tied to all the hubs. One hub makes a star."""
+    return from_edges(count + leaves, np.repeat(np.arange(count), leaves), np.tile(np.arange(leaves), count) + count)
+
+
+def windmill(triangles):
+    blades = np.arange(1, 2 * triangles, 2)
+    return hubs(2 * triangles, 1) + from_edges(2 * triangles + 1, blades, blades + 1)
+
+
+# Each takes about the number of edges to make.
+GROWING = {
+    "grid": lambda m: grid(int((m / 2) ** 0.5), int((m / 2) ** 0.5)),
+    "planted": lambda m: planted(m // 8, 10),
+    "power law": lambda m: power_law(m // 5),
+    "star": lambda m: hubs(m, 1),
+    "three hubs": lambda m: hubs(m // 3, 3),
+    "windmill": lambda m: windmill(m // 3),
+}
 GENERATED = {
     "grid-2d": lambda: grid(600, 500),
     "grid-3d": lambda: grid(64, 56, 48),

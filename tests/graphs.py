@@ -22,6 +22,10 @@ def cycle(n):
     return from_edges(n, np.arange(n), (np.arange(n) + 1) % n)
 
 
+def star(n):
+    return from_edges(n, np.zeros(n - 1, int), np.arange(1, n))
+
+
 def grid(*sides):
     matrix = path(sides[0])
     for side in sides[1:]:

@@ -2,6 +2,7 @@
 
 import numpy as np
 import scipy.sparse as sp
+from scipy.sparse.csgraph import connected_components
 
 
 def dense(matrix):
@@ -44,3 +45,13 @@ def conductance(matrix, mask):
 def same_partition(first, second):
     pairs = set(zip(np.asarray(first).tolist(), np.asarray(second).tolist(), strict=True))
     return len(pairs) == len({a for a, _ in pairs}) == len({b for _, b in pairs})
+
+
+def are_connected(matrix, labels):
+    """Whether each cluster induces a connected graph."""
+    edges = sp.coo_array(matrix)
+    inner = labels[edges.row] == labels[edges.col]
+    pieces = connected_components(
+        sp.coo_array((np.ones(inner.sum()), (edges.row[inner], edges.col[inner])), edges.shape)
+    )
+    return len(set(pieces[1][labels >= 0])) == len(set(labels[labels >= 0]))

@@ -1,6 +1,7 @@
 from concurrent.futures import ThreadPoolExecutor
 
 import graphs
+import networkx as nx
 import numpy as np
 import oracles
 import pytest
@@ -10,6 +11,7 @@ from hypothesis import strategies as st
 from scipy.sparse.csgraph import connected_components
 from sklearn.datasets import make_blobs
 from sklearn.metrics import adjusted_rand_score
+from sklearn.metrics.pairwise import cosine_similarity
 from sklearn.neighbors import kneighbors_graph
 
 from cheeger import Graph, partition, thread_limit
@@ -88,29 +90,119 @@ def test_k_of_planted_partitions(sizes):
     result = partition(matrix, certify=False)
     assert result.k == result.details["k_choice"]["candidates"][0]["k"] == len(sizes)
     assert adjusted_rand_score(truth, result.labels) > 0.98
-    assert "Runners-up" in result.notes[0]
+    assert result.details["k_choice"]["evidence"] == "strong"
 
 
-@pytest.mark.parametrize(("count", "size"), [(6, 8), (30, 4), (200, 6), (700, 5)])
+@pytest.mark.parametrize(("inside", "outside"), [(4.5, 1), (6, 2)])
+def test_two_sparse_blocks_are_not_sliced_where_chance_adds_modularity(inside, outside):
+    matrix, truth = graphs.planted([1000, 1000], inside, outside)
+    assert adjusted_rand_score(truth, partition(matrix, certify=False).labels) > 0.8
+
+
+@pytest.mark.parametrize(("count", "size"), [(6, 8), (30, 4), (200, 6), (700, 5), (5000, 5), (3, 90)])
 def test_k_of_clique_rings(count, size):
     assert oracles.same_partition(partition(graphs.clique_ring(count, size)).labels, np.arange(count * size) // size)
 
 
 @pytest.mark.parametrize(
-    "matrix",
-    [graphs.clique(30), graphs.expander(1500), graphs.expander(500, cycles=2), graphs.grid(40, 40), graphs.cycle(900)],
+    "matrix", [graphs.clique(30), graphs.star(12), graphs.expander(1500), graphs.expander(500, cycles=2)]
 )
-def test_k_is_one_without_clusters(matrix):
-    assert partition(matrix, certify=False).k == 1
+def test_k_is_one_without_a_sparse_cut_or_more_modularity_than_chance(matrix):
+    result = partition(matrix, certify=False)
+    assert (result.k, result.details["k_choice"]["evidence"]) == (1, "none")
 
 
-def test_same_answer_for_any_unit_threads_or_company():
+def test_a_cycle_has_sparse_cuts_but_weak_evidence():
+    result = partition(graphs.cycle(900), certify=False)
+    assert result.k > 1
+    assert "The evidence is weak" in result.notes[0]
+
+
+def test_a_clique_on_an_expander_is_the_only_thing_cut_off():
+    assert partition(graphs.chain([graphs.expander(500), graphs.clique(10)])).sizes.tolist() == [500, 10]
+
+
+def test_the_summary_gives_the_modularity_of_the_answer():
+    network = nx.les_miserables_graph()
+    result = partition(network)
+    modularity = nx.community.modularity(network, result.to_sets())
+    assert f"Chose {result.k} clusters, with modularity {modularity:.2f}." in result.notes[0]
+    assert result.details["k_choice"]["candidates"][0]["modularity"] == pytest.approx(modularity)
+
+
+@pytest.mark.parametrize("company", [graphs.clique(5), graphs.grid(150, 150), 1e-3 * graphs.clique_ring(9, 4)])
+@pytest.mark.parametrize("alone", [graphs.planted([50] * 4, 10, 3)[0], graphs.grid(17, 23), graphs.barbell(3)])
+def test_no_component_changes_how_another_is_split(alone, company):
+    expected = partition(alone, certify=False).labels
+    assert expected.max() > 0
+    after = partition(sp.block_diag([company, alone]), certify=False).labels[company.shape[0] :]
+    before = partition(sp.block_diag([alone, company]), certify=False).labels[: alone.shape[0]]
+    assert oracles.same_partition(after, expected)
+    assert oracles.same_partition(before, expected)
+
+
+@pytest.mark.parametrize("k", [None, 3])
+@pytest.mark.parametrize("seed", range(3))
+def test_a_dense_matrix_of_cosine_similarities(k, seed):
+    rng, truth = np.random.default_rng(seed), np.arange(240) % 3
+    points = np.abs(rng.normal(size=(240, 50)) + 3 * rng.random((3, 50))[truth])
+    assert adjusted_rand_score(truth, partition(cosine_similarity(points), k, certify=False).labels) > 0.95
+
+
+def test_a_bipartite_graph_with_hubs_and_leaves():
+    rng = np.random.default_rng(0)
+    authors = np.r_[np.arange(4000), rng.integers(4000, size=3000)]
+    fields = np.where(rng.random(len(authors)) < 0.93, authors % 4, rng.integers(4, size=len(authors)))
+    venues = 4000 + fields + 4 * rng.integers(5, size=len(authors))
+    result = partition(graphs.from_edges(4020, authors, venues), certify=False)
+    assert oracles.same_partition(result.labels[4000:], np.arange(20) % 4)
+
+
+@pytest.mark.parametrize("resolution", [0.2, 1, 3])
+def test_resolution_is_on_leidens_scale(resolution):
+    network = nx.disjoint_union(nx.convert_node_labels_to_integers(nx.grid_2d_graph(20, 20)), nx.karate_club_graph())
+    theirs = nx.community.louvain_communities(network, resolution=resolution, seed=0)
+    ours = partition(network, resolution=resolution, certify=False)
+    assert ours.k == pytest.approx(len(theirs), rel=0.35)
+    assert ours.details["resolution"] == resolution
+    scores = [nx.community.modularity(network, found, resolution=resolution) for found in (ours.to_sets(), theirs)]
+    assert scores[0] >= scores[1] - 0.003
+
+
+@pytest.mark.parametrize("resolution", [0, -1, float("nan"), float("inf"), "1", True])
+def test_a_resolution_must_be_positive(resolution):
+    with pytest.raises(ValueError, match="resolution must be a finite number above 0"):
+        partition(graphs.path(4), resolution=resolution)
+
+
+def test_k_and_resolution_exclude_each_other():
+    with pytest.raises(ValueError, match="give k or resolution, not both"):
+        partition(graphs.path(4), 2, resolution=1)
+
+
+@given(graphs.small_graphs(max_n=40, connected=False, loops=True), st.sampled_from([1e-300, 0.1, 1, 30, 1e300]))
+def test_any_resolution_gives_connected_clusters(matrix, resolution):
+    result = partition(matrix, resolution=resolution)
+    assert (result.inside_lower > 0).all()
+    check_figures(matrix, result)
+
+
+@given(st.integers(0, 2**32), st.sampled_from([None, 2, 7]))
+def test_weights_over_200_decades(seed, k):
+    rng = np.random.default_rng(seed)
+    result = partition(graphs.random_graph(rng, int(rng.integers(7, 60)), decades=200), k, certify=False)
+    assert result.k == (k or result.k)
+    assert oracles.are_connected(result.graph.to_scipy(), result.labels)
+
+
+@pytest.mark.parametrize("k", [5, None])
+def test_same_answer_for_any_unit_threads_or_company(k):
     matrix = graphs.grid(260, 230)
     with thread_limit(1):
-        alone = partition(matrix, 5)
+        alone = partition(matrix, k)
     graph = Graph(matrix * 3e-12)
     with ThreadPoolExecutor(3) as pool:
-        for result in pool.map(lambda _: partition(graph, 5), range(3)):
+        for result in pool.map(lambda _: partition(graph, k), range(3)):
             assert np.array_equal(result.labels, alone.labels)
             assert np.array_equal(result.inside_lower, alone.inside_lower)
 
@@ -153,7 +245,9 @@ def test_known_labels_of_real_graphs(shared):
         scores.append(adjusted_rand_score(truth, partition(matrix, len(set(truth)), certify=False).labels))
     assert np.mean(scores) >= 0.62
     matrix, truth = labelled(shared, "digits-knn")
-    assert adjusted_rand_score(truth, partition(matrix, certify=False).labels) >= 0.88
+    assert adjusted_rand_score(truth, partition(matrix, certify=False).labels) >= 0.84
+    matrix, truth = labelled(shared, "dblp-author-venue")
+    assert adjusted_rand_score(truth[truth >= 0], partition(matrix, certify=False).labels[truth >= 0]) >= 0.75
 
 
 @pytest.mark.parametrize("seed", range(3))

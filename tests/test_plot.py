@@ -1,12 +1,12 @@
-import dataclasses
 import io
 import sys
 
 import graphs
 import numpy as np
+import oracles
 import pytest
 
-from cheeger import Graph, audit, plot, spectrum
+from cheeger import Graph, audit, hierarchy, partition, plot, spectrum
 
 Figure = pytest.importorskip("matplotlib.figure").Figure
 
@@ -31,9 +31,20 @@ def test_brackets_run_from_the_lower_to_the_upper_bound(result):
 
 
 def test_the_spectrum_marks_the_chosen_or_the_widest_gap(result):
-    chosen = dataclasses.replace(result, details={"k_choice": {"eigenvalues": [0, 0.1, 0.2, 0.9]}})
-    for source, k in [(result, 3), (chosen, 3), (result.graph, 4), (spectrum(result.graph, 8), 4)]:
+    for source, k in [(result, 3), (result.graph, 4), (spectrum(result.graph, 8), 4)]:
         assert drawn(plot.spectrum, source).get_legend().texts[0].get_text() == f"gap after k = {k}"
+
+
+def test_the_spectrum_of_a_result_is_the_graphs_own():
+    matrix = graphs.planted([300] * 3, 10, 2)[0]
+    shown = drawn(plot.spectrum, partition(matrix, certify=False)).lines[0].get_ydata()
+    assert shown == pytest.approx(oracles.eigenvalues(matrix)[: len(shown)], abs=1e-5)
+
+
+def test_the_tree_has_a_bar_as_wide_as_each_cluster():
+    tree = hierarchy(graphs.clique_ring(8, 5))
+    for bars, labels in zip(drawn(plot.hierarchy, tree).collections, tree.levels, strict=True):
+        assert sorted(np.ptp(bar.vertices[:, 0]) for bar in bars.get_paths()) == sorted(np.bincount(labels))
 
 
 def test_the_sweep_marks_the_bridge():

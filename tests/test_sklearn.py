@@ -3,6 +3,8 @@ import networkx as nx
 import numpy as np
 import oracles
 import pytest
+import scipy.sparse as sp
+from scipy.spatial.distance import cdist
 
 pytest.importorskip("sklearn")
 
@@ -86,3 +88,20 @@ def test_repeated_points_and_far_outliers_are_assigned():
 def test_a_bad_parameter_is_named(bad):
     with pytest.raises(ValueError, match=next(iter(bad))):
         ExpanderClustering(**bad).fit(BLOBS[0])
+
+
+@pytest.mark.parametrize("form", ["points", "sparse", "distances"])
+def test_repeated_points_stay_together_and_do_not_hide_the_groups(form):
+    truth = np.arange(300) // 150
+    answers = np.random.default_rng(0).binomial(2, 0.5, (300, 2)) + 3.0 * truth[:, None]
+    given = {"points": answers, "sparse": sp.csr_array(answers), "distances": cdist(answers, answers)}[form]
+    model = ExpanderClustering(2, metric="precomputed" if form == "distances" else "euclidean").fit(given)
+    assert adjusted_rand_score(truth, model.labels_) == 1
+
+
+def test_resolution_reaches_partition():
+    points = np.random.default_rng(0).random((400, 2))
+    assert ExpanderClustering(resolution=0.1).fit(points).n_clusters_ < 6
+    assert ExpanderClustering(resolution=4).fit(points).n_clusters_ > 15
+    with pytest.raises(ValueError, match="n_clusters or resolution, not both"):
+        ExpanderClustering(2, resolution=1).fit(points)

@@ -1,12 +1,14 @@
 """`partition` as a scikit-learn clusterer."""
 
 import numbers
+from dataclasses import replace
 from typing import Any, Self
 
 import numpy as np
 import scipy.sparse as sp
 
 from cheeger.clustering.partition import partition
+from cheeger.clustering.result import Clustering
 from cheeger.graph.core import Graph
 from cheeger.runtime.extras import require
 
@@ -18,6 +20,8 @@ from sklearn.utils import Tags, check_random_state, check_scalar, check_symmetri
 from sklearn.utils.validation import validate_data  # noqa: E402
 
 _AFFINITIES = ("nearest_neighbors", "precomputed", "precomputed_nearest_neighbors")
+_ONE_CLOUD = 0.9  # With this share of the volume in one component, the others are outliers.
+_FEATURELESS = 0.9  # Divisions of uniform or Gaussian points have a stability of up to about 0.85.
 
 
 class ExpanderClustering(ClusterMixin, BaseEstimator):
@@ -85,9 +89,11 @@ class ExpanderClustering(ClusterMixin, BaseEstimator):
             check_scalar(self.n_clusters, "n_clusters", numbers.Integral, min_val=1, max_val=graph.n)
         seed = self.random_state
         seed = int(seed if isinstance(seed, int | np.integer) else check_random_state(seed).randint(2**31 - 1))
-        self.clustering_ = partition(
-            graph, self.n_clusters, self.regularization, resolution=self.resolution, certify=self.certify, seed=seed
-        )
+        options: dict[str, Any] = {"regularization": self.regularization, "certify": self.certify, "seed": seed}
+        if self.n_clusters is None and self.resolution is None and self.affinity != "precomputed":
+            self.clustering_ = _partition_points(graph, options)
+        else:
+            self.clustering_ = partition(graph, self.n_clusters, resolution=self.resolution, **options)
         self.labels_, self.n_clusters_ = self.clustering_.labels, self.clustering_.k
         return self
 
@@ -126,7 +132,7 @@ class ExpanderClustering(ClusterMixin, BaseEstimator):
         if metric == "precomputed" and sp.issparse(X):
             count = min(count, max(1, np.diff(X.indptr).min() - 1))
         distances, neighbors = NearestNeighbors(n_neighbors=count, metric=metric).fit(X).kneighbors()
-        return Graph(_tied_copies(_similarities(distances), neighbors, originals, copy_of), symmetrize="mean")
+        return Graph(_similarities(distances, neighbors, originals, copy_of), symmetrize="mean")
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
@@ -136,14 +142,22 @@ class ExpanderClustering(ClusterMixin, BaseEstimator):
         return tags
 
 
-def _similarities(distances: np.ndarray) -> np.ndarray:
-    """Weigh each neighbour by how much nearer it is than the row's last, with a mean of 1 in dense and sparse regions.
+def _partition_points(graph: Graph, options: dict[str, Any]) -> Clustering:
+    """Return the default clusters, or the separate clouds of points if dividing those would only slice them.
 
-    Neighbours that tie with the last get 0, so it does not matter which of them the search happened to return.
+    The neighbour graph of even a featureless cloud is far more modular than chance, but its divisions are unstable.
     """
-    margins = distances[:, -1:].astype(np.float64) - distances
-    scale = margins.mean(axis=1, keepdims=True)
-    return np.divide(margins, scale, out=np.ones_like(margins), where=scale > 0)
+    volumes = np.bincount(graph.components.labels, graph.degrees)
+    if volumes.max() < _ONE_CLOUD * volumes.sum():
+        default = partition(graph, **options | {"certify": False})
+        if default.details["k_choice"]["candidates"][0]["stability"] < _FEATURELESS:
+            clouds = len(np.unique(graph.components.labels[default.labels >= 0]))
+            result = partition(graph, clouds, **options)
+            note = (
+                "The points form separate clouds, and the default division of those is not stable, so they stay whole."
+            )
+            return replace(result, notes=(note, *result.notes))
+    return partition(graph, **options)
 
 
 def _distinct_rows(X: Any, pairwise: bool) -> tuple[np.ndarray, np.ndarray]:
@@ -160,14 +174,20 @@ def _distinct_rows(X: Any, pairwise: bool) -> tuple[np.ndarray, np.ndarray]:
     return np.arange(X.shape[0]), np.arange(X.shape[0])
 
 
-def _tied_copies(weights: np.ndarray, neighbors: np.ndarray, originals: np.ndarray, copy_of: np.ndarray) -> Any:
-    """Return the arcs of all rows, given those of the distinct points.
+def _similarities(distances: np.ndarray, neighbors: np.ndarray, originals: np.ndarray, copy_of: np.ndarray) -> Any:
+    """Return the arcs of all rows, given the neighbours of the distinct points. Arcs lead to a point's first row.
 
-    A copy is tied to its original as strongly as the original is to all its neighbours, so the two stay together.
+    A neighbour weighs by how much nearer it is than the last one, times its copies. Neighbours that tie with the last
+    get 0, so it does not matter which of them the search happened to return. Each row has the same total.
     """
+    copies = np.bincount(copy_of)
+    reach = distances[:, -1:].astype(np.float64)
+    margins = reach - distances
+    margins[margins.sum(axis=1) == 0] = 1.0
+    weights = np.c_[margins * copies[neighbors], reach[:, 0] * (copies - 1)]
+    weights *= neighbors.shape[1] / weights.sum(axis=1, keepdims=True)
+    targets = originals[np.c_[neighbors, np.arange(len(originals))]]
     n = len(copy_of)
-    copies = np.flatnonzero(originals[copy_of] != np.arange(n))
-    sources = np.r_[np.repeat(np.arange(n), neighbors.shape[1]), copies]
-    targets = np.r_[originals[neighbors[copy_of]].ravel(), originals[copy_of[copies]]]
-    values = np.r_[weights[copy_of].ravel(), weights.sum(axis=1)[copy_of[copies]]]
-    return sp.csr_array((values, (sources, targets)), shape=(n, n))
+    sources = np.repeat(np.arange(n), targets.shape[1])
+    arcs = sp.coo_array((weights[copy_of].ravel(), (sources, targets[copy_of].ravel())), shape=(n, n)).tocsr()
+    return arcs - sp.diags_array(arcs.diagonal())

@@ -24,18 +24,19 @@ _NO_WEIGHT = 1e-300  # Kernels take no loops and no zeros, and a loop of this we
 
 
 @subroutine
-def independent_edges(csr: Csr) -> float:
+def independent_edges(csr: Csr) -> tuple[float, float]:
     """Return m for a connected graph: the number of equal, random edges that would be as noisy as its weights.
 
     That is about the number of edges if the graph is sparse and unweighted. It is less if a few weights dominate, and
-    more for a dense matrix whose entries are all close to what the degrees predict.
+    more for a dense matrix whose entries are all close to what the degrees predict. Also return the total weight
+    in units of the heaviest edge.
     """
     indptr, indices, weights, mass = csr
     volume = 0.0
     for u in range(len(mass)):
         volume += mass[u]
     squares = fourth_powers = 0.0
-    total = weight_squares = overlap = 0.0
+    total = weight_squares = overlap = heaviest = 0.0
     for u in range(len(mass)):
         share = mass[u] / volume
         squares += share**2
@@ -44,16 +45,19 @@ def independent_edges(csr: Csr) -> float:
         for arc in range(indptr[u], indptr[u + 1]):
             weight = weights[arc] * (1 / volume)
             total += weight
+            heaviest = max(heaviest, weight)
             weight_squares += weight * weight
             row_overlap += weight * mass[indices[arc]]
         overlap += row_overlap / volume * share
     scale = total / (1 - squares)  # The expected weight of a pair is this times the two shares.
     noise = weight_squares - 2 * scale * overlap + scale**2 * (squares**2 - fourth_powers)
-    return total**2 / (2 * max(noise, 1e-12 * weight_squares))
+    return total**2 / (2 * max(noise, 1e-12 * weight_squares, 1e-300)), total / (2 * heaviest)
 
 
 @subroutine
-def evidence(profile: Profile, steps: int, step: int, edges: float, log_factorials: np.ndarray) -> float:
+def evidence(
+    profile: Profile, steps: int, step: int, edges: float, heavy_edges: float, log_factorials: np.ndarray
+) -> float:
     """Return minus the logarithm of the number of clusterings as good as this step's that a random graph would have."""
     observed = profile.cut[step] / profile.cut[steps - 1]
     expected = profile.apart[step] / profile.apart[steps - 1]
@@ -61,7 +65,9 @@ def evidence(profile: Profile, steps: int, step: int, edges: float, log_factoria
         return -np.inf
     divergence = observed * math.log(observed / expected) + (1 - observed) * math.log((1 - observed) / (1 - expected))
     orders = log_factorials[int(profile.counts[step])]  # Renumbering the clusters makes no new clustering.
-    return edges * divergence - (profile.description[step] - orders)
+    # However even the other weights are, one edge can bring no more than the surprise of one end among n.
+    limit = heavy_edges * (expected - observed) * math.log(profile.counts[steps - 1])
+    return min(edges * divergence, limit) - (profile.description[step] - orders)
 
 
 @subroutine

@@ -95,7 +95,7 @@ class Hierarchy:
 
     def table(self) -> ClusterTable:
         """Return a row of text for each level."""
-        rows = [
+        rows: list[tuple[str, ...]] = [
             (
                 str(i),
                 f"{k:,}",

@@ -12,7 +12,7 @@ from cheeger.graph.wording import counted
 def explain_default(search: Search, k: int, modularity: float) -> tuple[str, dict[str, Any]]:
     """Return a note for the summary and `details["k_choice"]`, given the final k and modularity."""
     volume = search.volumes.sum()
-    candidates = [
+    candidates: list[dict[str, Any]] = [
         {
             "k": level.k,
             "modularity": level.modularity,

@@ -24,7 +24,7 @@ from cheeger.runtime.limits import require_memory
 from cheeger.runtime.progress import announce
 
 _BRANCHES = 8  # Times a level's resolution.
-_SURELY_SUBSTANTIAL = 4  # Times the least volume that the user allows a cluster.
+_SURELY_SUBSTANTIAL = 8  # Times the least volume that the user allows a cluster.
 _STANDS_OUT = 2.0  # How much wider a gap a smaller cluster must open.
 
 
@@ -81,7 +81,7 @@ class Search:
         return self._in_graph_order(components(self.csr, labels).labels)
 
     def nested_clusters(self, chosen: Sequence[TreeLevel]) -> tuple[np.ndarray, list[np.ndarray]]:
-        """Cut levels that go from coarse to fine. Return the finest's labels, and each one's labels for those clusters."""
+        """Cut levels from coarse to fine. Return the finest's labels, and each level's labels for those clusters."""
         branches = self._branches(np.full(self.blocks.count, chosen[-1].lowest))
         levels = []
         for level in chosen:

@@ -29,7 +29,11 @@ from cheeger.runtime.jit import driver, kernel, subroutine
 from cheeger.runtime.threads import interruptibly, run_all, run_pieces
 
 KEPT_MODULARITY = 0.84  # A little over the four fifths of Leiden's that we promise.
-_STABILITY_POWER = 6  # Halves the vote of a level with stability 0.9, which even a plain chain of vertices nears.
+_STABILITY_POWER = 6  # Halves the vote of a level with stability 0.9.
+_SCALE_FREE = 0.9  # The stability that a chain or mesh nears at every scale. Above it, a level's own counts for more...
+_PERFECT = 0.01  # ...until it is this close to 1.
+_EXPLAINED = 0.75  # Of the highest modularity: chance adds up to about a third to a planted partition's.
+_ROUNDING = 1e-12
 _SAME_LEVEL = 0.95  # Steps that agree this well differ by a few small clusters.
 _FINEST_CHANGE = 32  # A level ends when a piece of about this fraction of an average cluster comes or goes.
 _SEARCH_NOISE = 0.03  # How far two quick searches of one large random graph differ, relatively.
@@ -79,8 +83,8 @@ def default_levels(components: Blocks, tree: Dendrogram, seed: int) -> Defaults:
 
     def choose(first: int, last: int) -> None:
         profile = empty_profile()
-        votes, evidences = np.empty((2, len(profile.cut)))
-        _choose_blocks(first, last, csr, offsets, tree, log_factorials, profile, votes, evidences, found)
+        ballot = _Ballot(*np.empty((len(_Ballot._fields), len(profile.cut))))
+        _choose_blocks(first, last, components, tree, log_factorials, profile, ballot, found)
 
     run_pieces(block_pieces(components), choose)
     doubtful = (found.best_modularity > 0) & (found.evidence <= SIGNIFICANT)
@@ -99,91 +103,114 @@ def vote_weights(profile: Profile, steps: int, weights: np.ndarray) -> None:
         weights[step] = max(profile.apart[step] - profile.cut[step], 0.0) / bits
 
 
+class _Ballot(NamedTuple):
+    """One entry for each step of a profile."""
+
+    modularity: np.ndarray
+    evidence: np.ndarray
+    votes: np.ndarray
+    stands: np.ndarray  # 1 if the step may be chosen.
+
+
 @kernel
 def _choose_blocks(
     first: int,
     last: int,
-    csr: Csr,
-    offsets: np.ndarray,
+    components: Blocks,
     tree: Dendrogram,
     log_factorials: np.ndarray,
     profile: Profile,
-    votes: np.ndarray,
-    evidences: np.ndarray,
+    ballot: _Ballot,
     found: Defaults,
 ) -> None:
     for block in range(first, last):
-        start, stop = offsets[block], offsets[block + 1]
+        start, stop = components.offsets[block], components.offsets[block + 1]
         steps = measure_profile(tree, start, stop, log_factorials, profile)
-        peak = 0
-        found.best_modularity[block] = 0.0
-        for step in range(1, steps):
-            if profile.apart[step] - profile.cut[step] > found.best_modularity[block] + 1e-12 * profile.apart[step]:
-                peak = step
-                found.best_modularity[block] = profile.apart[step] - profile.cut[step]
+        for step in range(steps):
+            ballot.modularity[step] = profile.apart[step] * (1 - _ROUNDING) - profile.cut[step]
+        peak = _highest(ballot.modularity, steps)
+        found.best_modularity[block] = ballot.modularity[peak] if peak > 0 else 0.0
         if peak == 0:
             continue
 
-        view = block_view(csr, start, stop)
-        edges = independent_edges(view)
+        view = block_view(components.csr, start, stop)
+        edges, heavy_edges = independent_edges(view)
         for step in range(steps):
-            evidences[step] = evidence(profile, steps, step, edges, log_factorials)
-        surest = peak
-        for step in range(peak):
-            if evidences[step] > evidences[surest]:
-                surest = step
-        floor = KEPT_MODULARITY * found.best_modularity[block]
-        elected = _elect(profile, steps, floor, surest if evidences[surest] > SIGNIFICANT else peak, votes)
-        step = _longest_lived(profile, steps, elected, floor)
-        found.best_evidence[block] = evidences[surest]
+            ballot.evidence[step] = evidence(profile, steps, step, edges, heavy_edges, log_factorials)
+        surest = _highest(ballot.evidence, peak + 1)
+        _fill_ballot(profile, steps, peak, surest, ballot)
+        step = _longest_lived(profile, steps, _elect(profile, steps, ballot), ballot)
+
+        volume = view.mass.sum()
         found.lowest[block] = profile.lowest[step]
         found.highest[block] = profile.highest[step]
-        found.modularity[block] = profile.apart[step] - profile.cut[step]
-        found.evidence[block] = evidences[step]
-        volume = view.mass.sum()
-        found.resolution[block] = min(1.0, math.sqrt(profile.lowest[step] * volume * profile.highest[step] * volume))
+        found.modularity[block] = ballot.modularity[step]
+        found.evidence[block] = ballot.evidence[step]
+        found.best_evidence[block] = ballot.evidence[surest]
         found.sparsest[block] = sparsest_branch(tree, start, stop, volume)
         found.edges[block] = edges
+        found.resolution[block] = min(1.0, math.sqrt(profile.lowest[step] * volume * (profile.highest[step] * volume)))
 
 
 @subroutine
-def _elect(profile: Profile, steps: int, least_modularity: float, surest: int, votes: np.ndarray) -> int:
-    """Return the step whose agreement with the votes, times its own stability, is highest.
-
-    The clustering with the most evidence may stand whatever its modularity: in a sparse graph, chance adds much.
-    """
-    vote_weights(profile, steps, votes)
-    for step in range(steps):
-        votes[step] *= stability(profile, steps, step) ** _STABILITY_POWER
-    best = surest
-    best_score = 0.0
-    for step in range(1, steps):
-        modular = profile.apart[step] - profile.cut[step] >= least_modularity
-        if not (modular or profile.counts[step] == profile.counts[surest]):
-            continue
-        support = 0.0
-        for voter in range(steps):
-            support += votes[voter] * agreement(profile.apart[step], profile.apart[voter])
-        score = support * stability(profile, steps, step)
-        if score > best_score:
+def _highest(values: np.ndarray, count: int) -> int:
+    best = 0
+    for step in range(count):
+        if values[step] > values[best]:
             best = step
-            best_score = score
     return best
 
 
 @subroutine
-def _longest_lived(profile: Profile, steps: int, elected: int, least_modularity: float) -> int:
+def _fill_ballot(profile: Profile, steps: int, peak: int, surest: int, ballot: _Ballot) -> None:
+    """Decide which steps vote and which stand.
+
+    In a sparse graph, chance alone gives fine levels much modularity. So a level that counting cannot tell from chance
+    takes part only up to the `peak` of modularity, and only if the `surest` level falls well short of that. The surest
+    level may stand whatever its modularity.
+    """
+    best = ballot.modularity[peak]
+    significant = ballot.evidence[surest] > SIGNIFICANT
+    last_doubtful = -1 if significant and ballot.modularity[surest] >= _EXPLAINED * best else peak
+    vote_weights(profile, steps, ballot.votes)
+    for step in range(steps):
+        takes_part = ballot.evidence[step] > SIGNIFICANT or step <= last_doubtful
+        ballot.votes[step] *= takes_part * stability(profile, steps, step) ** _STABILITY_POWER
+        is_surest = significant and profile.counts[step] == profile.counts[surest]
+        ballot.stands[step] = is_surest or (takes_part and ballot.modularity[step] >= KEPT_MODULARITY * best)
+
+
+@subroutine
+def _elect(profile: Profile, steps: int, ballot: _Ballot) -> int:
+    """Return the standing step whose agreement with the votes, times its own stability, is highest."""
+    best = 0
+    best_score = -1.0
+    for step in range(steps):
+        if ballot.stands[step]:
+            support = 0.0
+            for voter in range(steps):
+                support += ballot.votes[voter] * agreement(profile.apart[step], profile.apart[voter])
+            own = stability(profile, steps, step)
+            score = support * own * max(1.0, (1 + _PERFECT - _SCALE_FREE) / (1 + _PERFECT - own))
+            if score > best_score * (1 + _ROUNDING):
+                best = step
+                best_score = score
+    return best
+
+
+@subroutine
+def _longest_lived(profile: Profile, steps: int, elected: int, ballot: _Ballot) -> int:
     """Votes hardly see small clusters. So of the steps much like the elected one, return the one that lasts longest."""
     best = elected
     longest = 0.0
-    for step in range(steps):
-        alike = agreement(profile.apart[step], profile.apart[elected]) >= _SAME_LEVEL
-        modular = profile.apart[step] - profile.cut[step] >= least_modularity
-        if step == elected or (alike and modular):
+    for step in range(1, steps):
+        is_new = profile.counts[step] > profile.counts[step - 1]
+        if is_new and ballot.stands[step] and agreement(profile.apart[step], profile.apart[elected]) >= _SAME_LEVEL:
             life = 0.0
             for other in range(steps):
-                life += agreement(profile.apart[step], profile.apart[other]) ** (_FINEST_CHANGE * profile.counts[step])
-            if life > longest:
+                alike = agreement(profile.apart[step], profile.apart[other])
+                life += math.exp((alike - 1) * _FINEST_CHANGE * profile.counts[step])
+            if life > longest * (1 + _ROUNDING):
                 best = step
                 longest = life
     return best

@@ -190,7 +190,9 @@ def _find_closest(csr: Csr, state: _Round) -> None:
 
 
 @subroutine
-def _join_closest(csr: Csr, names: np.ndarray, slack: float, state: _Round, tree: Dendrogram, ceilings: np.ndarray) -> None:
+def _join_closest(
+    csr: Csr, names: np.ndarray, slack: float, state: _Round, tree: Dendrogram, ceilings: np.ndarray
+) -> None:
     """Let each lone vertex join its closest group, unless either has a much closer neighbour.
 
     A group can take many vertices in one round, so a hub costs no more than its edges.

@@ -1,6 +1,6 @@
-"""One quick search for high modularity: Louvain (Blondel et al. 2008) with moves on the way back (Rotta and Noack 2011).
+"""One quick search for high modularity: Louvain (Blondel et al. 2008), with moves on the way back too.
 
-Here the objective is the weight inside clusters minus `density` times the sum of their squared masses. That is
+The objective is the weight inside clusters minus `density` times the sum of their squared masses. That is
 modularity at the resolution `density` x the graph's volume.
 """
 

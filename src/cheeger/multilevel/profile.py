@@ -10,7 +10,8 @@ from cheeger.runtime.jit import inlined, kernel, signed
 
 STEPS_PER_DOUBLING = 16
 _DOUBLINGS = 32  # Resolutions beyond 2^-32 and 2^32 share the first and last step.
-_STEPS = 2 * _DOUBLINGS * STEPS_PER_DOUBLING
+_LEAD = 2 * STEPS_PER_DOUBLING  # Steps before the first split, where the clusters are the components.
+_STEPS = _LEAD + 2 * _DOUBLINGS * STEPS_PER_DOUBLING
 
 
 class Profile(NamedTuple):
@@ -49,7 +50,7 @@ def measure_profile(tree: Dendrogram, start: int, stop: int, log_factorials: np.
         else:
             sparsest = min(sparsest, tree.densities[u])
             densest = max(densest, tree.densities[u])
-    first = _step(sparsest * volume)
+    first = _step(sparsest * volume) - _LEAD
     steps = _step(densest * volume) - first + 2 if densest > 0 else 1
 
     for step in range(steps):
