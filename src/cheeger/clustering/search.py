@@ -13,11 +13,11 @@ import numpy as np
 
 from cheeger.clustering.levels import TreeLevel, representative_levels
 from cheeger.clustering.vote import Defaults, default_levels
-from cheeger.graph.blocks import components, joined, split
+from cheeger.graph.blocks import components, joined, single_block, split
 from cheeger.graph.contract import contract
 from cheeger.graph.core import Graph
 from cheeger.graph.csr import LABEL, Csr
-from cheeger.multilevel.consensus import consensus
+from cheeger.multilevel.consensus import FRUGAL_ARCS, consensus
 from cheeger.multilevel.dendrogram import MASS, Dendrogram, cut_tree, dendrogram
 from cheeger.multilevel.polish import Level, adopt, heaviest_of_each, move_nested, reconnect
 from cheeger.runtime.limits import require_memory
@@ -36,11 +36,15 @@ class Search:
     """
 
     def __init__(self, graph: Graph, seed: int) -> None:
-        require_memory(250 * graph.n + 75 * graph.m, f"clustering {graph.m:,} edges")
+        frugal = graph.csr.arcs > FRUGAL_ARCS
+        require_memory(250 * graph.n + (55 if frugal else 100) * graph.m, f"clustering {graph.m:,} edges")
         announce("Searching for clusters")
         found = graph.components
         self.seed = seed % 2**63
-        self.blocks = split(graph.csr, found.labels, found.count, order=found.order)
+        if frugal and found.count == 1:
+            self.blocks = single_block(graph.csr)
+        else:
+            self.blocks = split(graph.csr, found.labels, found.count, order=found.order)
         self.csr = joined(self.blocks)
         self.component_of = found.labels[self.blocks.vertices]
         self.volumes = np.add.reduceat(self.csr.mass, self.blocks.offsets[:-1])

@@ -15,8 +15,9 @@ from cheeger.multilevel.labels import project, renumber
 from cheeger.multilevel.louvain import louvain, move_vertices
 from cheeger.runtime.hashing import scramble
 from cheeger.runtime.jit import driver, driver_subroutine, inlined, kernel, signed, subroutine
-from cheeger.runtime.threads import interruptibly, run_all, run_pieces
+from cheeger.runtime.threads import interruptibly, run_all, run_pieces, thread_count, thread_limit
 
+FRUGAL_ARCS = 100_000_000  # Above this, memory counts for more than time: each run holds two copies of the edges.
 _MOST_RUNS = 16  # More bring little further agreement between seeds.
 _BUDGET = 600_000  # Size times runs in the first round. Larger graphs get two runs, and more once contracted.
 _LATER_BUDGET = _BUDGET // 16  # Later rounds have one thread, and matter less.
@@ -36,7 +37,8 @@ def consensus(blocks: Blocks, densities: np.ndarray, seed: int) -> np.ndarray:
     def search(job: tuple[int, int, int]) -> None:
         interruptibly(_RUN_COST * csr.arcs, _run_blocks, *job, csr, offsets, densities, seed, starts, runs)
 
-    run_all(search, [(*piece, run) for piece in ranges for run in range(counts[slice(*piece)].max())])
+    with thread_limit(1 if csr.arcs > FRUGAL_ARCS else thread_count()):
+        run_all(search, [(*piece, run) for piece in ranges for run in range(counts[slice(*piece)].max())])
     labels = np.empty(csr.n, LABEL)
     arguments = csr, offsets, densities, seed, starts, runs, labels
     run_pieces(ranges, partial(interruptibly, _RUN_COST * csr.arcs, _combine_blocks), *arguments)

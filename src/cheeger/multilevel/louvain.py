@@ -8,26 +8,29 @@ from typing import NamedTuple
 
 import numpy as np
 
-from cheeger.graph.blocks import arc_count
+from cheeger.graph.blocks import arc_count, prefetch_row
 from cheeger.graph.contract import contracted
 from cheeger.graph.csr import INDEX, LABEL, Csr
 from cheeger.multilevel.labels import project, renumber, singletons, tally_neighbors
 from cheeger.runtime.hashing import scramble
-from cheeger.runtime.jit import driver, driver_subroutine, signed, subroutine
+from cheeger.runtime.jit import driver, driver_subroutine, inlined, signed, subroutine
+from cheeger.runtime.prefetch import prefetch
 
 MARGIN = 1e-12  # A move must gain this share of the vertex's mass, so that rounding decides nothing.
 SWEEPS = 3  # Passes over the edges per level. Later ones move little that the next level would not.
+_ALWAYS_KEPT = 1_000_000  # Arcs. A larger level stays for the way back only if it halved them, which bounds memory.
+_CACHED_CLUSTERS = 40_000  # With more, their totals outgrow a core's own cache, and looking ahead pays.
 _SHUFFLED_RUNS = 2048  # Large graphs are visited in this many runs of consecutive vertices, which keeps the cache warm.
 
 
 class _Workspace(NamedTuple):
-    volumes: np.ndarray  # Per cluster.
+    totals: np.ndarray  # Each cluster's pull and volume, side by side so that one cache miss fetches both.
     sizes: np.ndarray
-    pulls: np.ndarray
     touched: np.ndarray
     unused: np.ndarray  # A stack of the empty clusters.
-    queue: np.ndarray  # A ring of the vertices to visit.
-    settled: np.ndarray  # Per vertex: whether it is off the queue.
+    order: np.ndarray
+    awake: np.ndarray  # Per vertex: whether a neighbour has moved since it was visited.
+    due: np.ndarray  # The vertices of the current sweep.
 
 
 @driver_subroutine
@@ -40,9 +43,14 @@ def louvain(csr: Csr, density: float, seed: int) -> np.ndarray:
         count = renumber(groups[-1])
         if count == len(groups[-1]):
             break
-        graphs.append(contracted(graphs[-1], groups[-1], count))
+        coarse = contracted(graphs[-1], groups[-1], count)
+        if len(graphs) > 1 and arc_count(graphs[-1]) > max(_ALWAYS_KEPT, arc_count(graphs[-2]) // 2):
+            project(groups[-2], groups[-1])
+            graphs.pop()
+            groups.pop()
+        graphs.append(coarse)
         groups.append(singletons(count))
-    for level in range(len(graphs) - 3, -1, -1):
+    for level in range(len(graphs) - 2, -1, -1):
         project(groups[level], groups[level + 1])
         move_vertices(graphs[level], density, groups[level], seed - level)
     return groups[0]
@@ -73,15 +81,15 @@ def move_vertices(csr: Csr, density: float, labels: np.ndarray, seed: int) -> No
     """Move single vertices, in random order, to the neighbouring or empty cluster that raises the objective most."""
     n = len(labels)
     space = _Workspace(
-        np.zeros(n),
+        np.zeros((n, 2)),
         np.zeros(n, LABEL),
-        np.zeros(n),
         np.empty(n + 1, INDEX),
         np.empty(n, INDEX),
+        np.empty(n, INDEX),
+        np.ones(n, np.uint8),
         np.empty(n + 1, INDEX),
-        np.zeros(n, np.uint8),
     )
-    _shuffle(n, space.queue, space.touched, seed)
+    _shuffle(n, space.order, space.touched, seed)
     _move(csr, density, labels.view(INDEX), space)
 
 
@@ -102,10 +110,25 @@ def _shuffle(n: int, order: np.ndarray, runs: np.ndarray, seed: int) -> None:
             place += 1
 
 
+@inlined
+def _look_ahead(csr: Csr, labels: np.ndarray, totals: np.ndarray, order: np.ndarray, place: int) -> None:
+    """Ready the next rows, their neighbours' labels, and the totals of those. Each needs the one before."""
+    indptr, indices, _, _ = csr
+    prefetch_row(csr, order, place)
+    u = order[min(place + 3, len(order) - 1)]
+    for arc in range(indptr[u], indptr[u + 1]):
+        prefetch(labels, indices[arc])
+    u = order[min(place + 1, len(order) - 1)]
+    for arc in range(indptr[u], indptr[u + 1]):
+        prefetch(totals, labels[indices[arc]])
+
+
 @subroutine
 def _move(csr: Csr, density: float, labels: np.ndarray, space: _Workspace) -> None:
     indptr, indices, _, mass = csr
-    volumes, sizes, pulls, touched, unused, queue, settled = space
+    totals, sizes, touched, unused, order, awake, due = space
+    pulls = totals[:, 0]
+    volumes = totals[:, 1]
     n = len(labels)
     for u in range(n):
         volumes[labels[u]] += mass[u]
@@ -115,47 +138,49 @@ def _move(csr: Csr, density: float, labels: np.ndarray, space: _Workspace) -> No
         unused[spare] = cluster
         spare += sizes[cluster] == 0
 
-    head = 0
-    tail = n
     budget = SWEEPS * arc_count(csr)
-    while head != tail and budget > 0:
-        u = queue[head]
-        head = head + 1 if head < n else 0
-        settled[u] = 1
-        budget -= signed(indptr[u + 1]) - signed(indptr[u])
-        count = tally_neighbors(csr, u, labels, pulls, touched)
+    while budget > 0:
+        visits = 0
+        for u in order:
+            due[visits] = u
+            visits += awake[u]
+        if visits == 0:
+            break
+        budget -= n // 4  # For that scan, so that a long chain of single moves ends.
+        for place in range(visits):
+            if n - spare > _CACHED_CLUSTERS:
+                _look_ahead(csr, labels, totals, due[:visits], place)
+            u = due[place]
+            awake[u] = 0
+            budget -= signed(indptr[u + 1]) - signed(indptr[u])
+            count = tally_neighbors(csr, u, labels, pulls, touched)
 
-        home = best = labels[u]
-        price = density * mass[u]
-        margin = MARGIN * mass[u]
-        to_beat = pulls[home] - price * (volumes[home] - mass[u]) + margin
-        if to_beat < 0 and sizes[home] > 1:
-            best = unused[spare - 1]
-            to_beat = margin
-        for place in range(count):
-            cluster = touched[place]
-            gain = pulls[cluster] - price * volumes[cluster]  # Too low for `home`, which so cannot beat itself.
-            pulls[cluster] = 0.0
-            if gain > to_beat:
-                best = cluster
-                to_beat = gain + margin
-        if best == home:
-            continue
+            home = best = labels[u]
+            price = density * mass[u]
+            margin = MARGIN * mass[u]
+            to_beat = pulls[home] - price * (volumes[home] - mass[u]) + margin
+            if to_beat < 0 and sizes[home] > 1:
+                best = unused[spare - 1]
+                to_beat = margin
+            for slot in range(count):
+                cluster = touched[slot]
+                gain = pulls[cluster] - price * volumes[cluster]  # Too low for `home`, which so cannot beat itself.
+                pulls[cluster] = 0.0
+                if gain > to_beat:
+                    best = cluster
+                    to_beat = gain + margin
+            if best == home:
+                continue
 
-        labels[u] = best
-        spare -= sizes[best] == 0
-        sizes[best] += 1
-        volumes[best] += mass[u]
-        sizes[home] -= 1
-        volumes[home] -= mass[u]
-        if sizes[home] == 0:
-            volumes[home] = 0.0
-            unused[spare] = home
-            spare += 1
-        for arc in range(indptr[u], indptr[u + 1]):
-            v = indices[arc]
-            wakes = settled[v] & (labels[v] != best)
-            queue[tail] = v
-            settled[v] -= wakes
-            tail += wakes
-            tail = tail if tail <= n else 0
+            labels[u] = best
+            spare -= sizes[best] == 0
+            sizes[best] += 1
+            volumes[best] += mass[u]
+            sizes[home] -= 1
+            volumes[home] -= mass[u]
+            if sizes[home] == 0:
+                volumes[home] = 0.0
+                unused[spare] = home
+                spare += 1
+            for arc in range(indptr[u], indptr[u + 1]):
+                awake[indices[arc]] |= labels[indices[arc]] != best
