@@ -6,9 +6,7 @@ python -m benchmarks.quality [labels] [lfr] [worst] [cuts] [audit] [decompose]
 import sys
 import warnings
 
-import igraph
 import kahip
-import leidenalg
 import networkit
 import numpy as np
 import pymetis
@@ -21,31 +19,23 @@ from benchmarks.bisection import recursive_bisection, second_eigenpair
 from benchmarks.timing import best_time, capped_time, geometric_mean, header, row
 
 peers = inputs.load_peers()
-LABELLED = "karate dolphins football polbooks email-eu-core cora musae-facebook digits-knn pbmc-knn"
-REAL = sorted(path.stem for path in (inputs.SHARED / "graphs").glob("*.npz"))
-
-
-def leiden(matrix):
-    edges = sp.triu(matrix).tocoo()
-    graph = igraph.Graph(matrix.shape[0], np.c_[edges.row, edges.col].tolist())
-    found = leidenalg.find_partition(graph, leidenalg.ModularityVertexPartition, weights=edges.data.tolist(), seed=0)
-    return np.array(found.membership)
 
 
 def agreement(title, graphs):
     header(title, "k", "ours", "scikit-learn", "METIS", "ours without k", "(its k)", "Leiden")
     table = []
     for name, matrix, truth in graphs:
-        k, chosen = len(set(truth)), cheeger.partition(matrix, certify=False)
+        known = truth >= 0
+        k, chosen = len(set(truth[known])), cheeger.partition(matrix, certify=False)
         spectral = peers.sklearn_default if matrix.shape[0] < 4000 else peers.sklearn_lobpcg
         found = (
             cheeger.partition(matrix, k).labels,
             spectral(matrix, k),
             peers.metis(matrix, k),
             chosen.labels,
-            leiden(matrix),
+            peers.leiden(matrix),
         )
-        table.append([adjusted_rand_score(truth, labels) for labels in found])
+        table.append([adjusted_rand_score(truth[known], labels[known]) for labels in found])
         *given_k, without_k = (f"{score:.2f}" for score in table[-1])
         row(name, k, *given_k, chosen.k, without_k)
     *given_k, without_k = (f"{score:.3f}" for score in np.mean(table, axis=0))
@@ -53,7 +43,7 @@ def agreement(title, graphs):
 
 
 def labels():
-    agreement("adjusted Rand index", ((name, *inputs.labelled(name)) for name in LABELLED.split()))
+    agreement("adjusted Rand index", ((name, *inputs.labelled(name)) for name in inputs.LABELLED))
 
 
 def lfr_graph(mixing):
@@ -74,7 +64,7 @@ def lfr():
 def worst():
     """A baseline counts if it returns k parts within 20 seconds."""
     header("worst outside conductance, ours over the best baseline's", "k = 2", "k = 10", "k = 32")
-    for name in REAL:
+    for name in inputs.REAL:
         matrix, ratios = inputs.load(name), []
         n, mesh = matrix.shape[0], name.startswith(("road", "mdual"))
         baselines = peers.CLUSTER if n < 16_000 else [peers.metis, peers.sklearn_amg if mesh else peers.sklearn_lobpcg]
@@ -88,7 +78,7 @@ def worst():
 def cuts():
     header("graph", "sparsest_cut over the better of sweep and METIS", "balanced_cut over METIS", "KaHIP over METIS")
     table = []
-    for name in REAL:
+    for name in inputs.REAL:
         matrix = inputs.load(name)
         scale = 1 if (matrix.data % 1 == 0).all() else 1000
         edge_weights, degrees = (np.ceil(x * scale).astype(int) for x in (matrix.data, peers.degrees(matrix)))
@@ -127,7 +117,7 @@ def audit():
     header("audit", "clusters", "ours, s", "SciPy loop, s", "ratio")
     dblp = inputs.real("dblp-2010")
     for name, matrix, found in [
-        ("dblp-2010, Leiden's clusters", dblp, leiden(dblp)),
+        ("dblp-2010, Leiden's clusters", dblp, peers.leiden(dblp)),
         ("clusters of 3 to 29 vertices", *small_clusters(100_000, np.random.default_rng(0))),
     ]:
         ours, theirs = (
