@@ -4,6 +4,7 @@ Each function writes labels to `adata.obs[key_added]` and each cluster's figures
 that an .h5ad file can hold. It returns the `Clustering`, whose vertices are the `obs_names`.
 """
 
+from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -15,6 +16,7 @@ from cheeger.clustering.result import Clustering
 from cheeger.clustering.summary import summary_lines
 from cheeger.graph.core import Graph
 from cheeger.graph.wording import examples
+from cheeger.io.table.titles import words
 
 if TYPE_CHECKING:
     from anndata import AnnData
@@ -24,19 +26,20 @@ __all__ = ["audit", "partition", "repair"]
 
 def partition(
     adata: "AnnData", k: int | None = None, *, key_added: str = "cheeger", neighbors_key: str | None = None,
-    obsp: str | None = None, **options: Any,
+    obsp: str | None = None, weights_are: str | None = None, **options: Any,
 ) -> Clustering:  # fmt: skip
     """Find k clusters of cells, or choose k. `options` go to `cheeger.partition`.
 
-    The graph is that of `scanpy.pp.neighbors`, unless `neighbors_key` or `obsp` names another.
+    The graph is that of `scanpy.pp.neighbors`, unless `neighbors_key` or `obsp` names another. `weights_are` is as
+    in `Graph`.
     """
-    result = partition_graph(_graph(adata, neighbors_key, obsp), k, **options)
+    result = partition_graph(_graph(adata, neighbors_key, obsp, weights_are), k, **options)
     return _annotate(adata, key_added, result, _labels(result))
 
 
 def audit(
     adata: "AnnData", key: str, threshold: float | None = None, *, key_added: str | None = None,
-    neighbors_key: str | None = None, obsp: str | None = None, **options: Any,
+    neighbors_key: str | None = None, obsp: str | None = None, weights_are: str | None = None, **options: Any,
 ) -> Clustering:  # fmt: skip
     """Audit the clusters in `adata.obs[key]`, which stay as they are. `options` go to `cheeger.audit`.
 
@@ -47,7 +50,7 @@ def audit(
 
     if (key_added := key_added or f"{key}_audit") == key:
         raise ValueError(f"key_added would overwrite the clusters in obs[{key!r}]; choose another")
-    result = audit_graph(_graph(adata, neighbors_key, obsp), _column(adata, key), threshold, **options)
+    result = audit_graph(_graph(adata, neighbors_key, obsp, weights_are), _column(adata, key), threshold, **options)
     marked = np.ones(result.k, bool) if threshold is None else result.status == "weak"
     sides = np.where(result.labels < 0, -1, result.brackets.side & np.append(marked, False)[result.labels])
     return _annotate(adata, key_added, result, pd.Categorical.from_codes(sides, ["main", "cut off"]))
@@ -55,14 +58,14 @@ def audit(
 
 def repair(
     adata: "AnnData", key: str, phi: float | None = None, *, key_added: str | None = None,
-    neighbors_key: str | None = None, obsp: str | None = None, **options: Any,
+    neighbors_key: str | None = None, obsp: str | None = None, weights_are: str | None = None, **options: Any,
 ) -> Clustering:  # fmt: skip
     """Repair the clusters in `adata.obs[key]`, by default into `key + "_repaired"`. See `cheeger.repair`."""
-    result = repair_graph(_graph(adata, neighbors_key, obsp), _column(adata, key), phi, **options)
+    result = repair_graph(_graph(adata, neighbors_key, obsp, weights_are), _column(adata, key), phi, **options)
     return _annotate(adata, key_added or f"{key}_repaired", result, _labels(result))
 
 
-def _graph(adata: "AnnData", neighbors_key: str | None, obsp: str | None) -> Graph:
+def _graph(adata: "AnnData", neighbors_key: str | None, obsp: str | None, weights_are: str | None) -> Graph:
     if obsp is not None and neighbors_key is not None:
         raise ValueError("give neighbors_key or obsp, not both")
     if obsp is None:
@@ -71,9 +74,13 @@ def _graph(adata: "AnnData", neighbors_key: str | None, obsp: str | None) -> Gra
     if obsp not in adata.obsp:
         others = f", or pass obsp= one of {examples(list(adata.obsp))}" if len(adata.obsp) else ""
         raise ValueError(f"adata.obsp has no graph {obsp!r}; run scanpy.pp.neighbors first{others}")
+    recorded = [entry.get("distances_key") for entry in adata.uns.values() if isinstance(entry, Mapping)]
+    if weights_are is None and (obsp in recorded or {"dist", "distance", "distances"}.intersection(words(obsp))):
+        remedy = "use the connectivities, or pass weights_are='distances' to convert them"
+        raise ValueError(f"obsp[{obsp!r}] holds distances, where smaller is closer; {remedy}")
     # Barcodes repeat in merged samples, and then only positions tell the cells apart.
     names = adata.obs_names if adata.obs_names.is_unique else None
-    return Graph(adata.obsp[obsp], symmetrize="max", names=names)
+    return Graph(adata.obsp[obsp], symmetrize="max", names=names, weights_are=weights_are)
 
 
 def _column(adata: "AnnData", key: str) -> np.ndarray:

@@ -13,7 +13,7 @@ from cheeger.runtime.extras import require
 require("sklearn", "cheeger.sklearn")
 
 from sklearn.base import BaseEstimator, ClusterMixin  # noqa: E402
-from sklearn.neighbors import NearestNeighbors  # noqa: E402
+from sklearn.neighbors import NearestNeighbors, sort_graph_by_row_values  # noqa: E402
 from sklearn.utils import Tags, check_random_state, check_scalar, check_symmetric  # noqa: E402
 from sklearn.utils.validation import validate_data  # noqa: E402
 
@@ -114,6 +114,7 @@ class ExpanderClustering(ClusterMixin, BaseEstimator):
         metric = self.metric if self.affinity == "nearest_neighbors" else "precomputed"
         count = min(self.n_neighbors + 1, X.shape[0] - 1)
         if metric == "precomputed" and sp.issparse(X):
+            X = _with_diagonal(X)
             count = min(count, max(1, np.diff(X.indptr).min() - 1))
         distances, neighbors = NearestNeighbors(n_neighbors=count, metric=metric).fit(X).kneighbors()
         arcs = _similarities(distances).ravel(), neighbors.ravel(), np.arange(len(neighbors) + 1) * count
@@ -125,6 +126,17 @@ class ExpanderClustering(ClusterMixin, BaseEstimator):
         tags.input_tags.pairwise = self.affinity != "nearest_neighbors" or self.metric == "precomputed"
         tags.input_tags.positive_only = tags.input_tags.pairwise
         return tags
+
+
+def _with_diagonal(distances: Any) -> Any:
+    """Store a zero for each point itself. Where a row has none, scikit-learn drops its nearest neighbour instead."""
+    given = sp.coo_array(distances)
+    apart = given.row != given.col
+    points = np.arange(min(given.shape))
+    rows = np.r_[points, given.row[apart]]
+    columns = np.r_[points, given.col[apart]]
+    matrix = sp.csr_array((np.r_[np.zeros(len(points)), given.data[apart]], (rows, columns)), shape=given.shape)
+    return sort_graph_by_row_values(matrix, warn_when_not_sorted=False)
 
 
 def _similarities(distances: np.ndarray) -> np.ndarray:

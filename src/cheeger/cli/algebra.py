@@ -12,7 +12,7 @@ from cheeger.cli.job import (
     output_option,
     second_file,
     seed_option,
-    table_encoding,
+    value_options,
 )
 
 _DEFAULT_COUNT = 6
@@ -48,20 +48,20 @@ def spectrum(graph: Any, k: int | None, **rest: Any) -> Answer:
     click.argument("rhs", type=INPUT),
     click.option("--rtol", type=float, default=1e-8, show_default=True, help="The residual's size relative to b."),
     click.option("--project", is_flag=True, help="Subtract b's mean on each component, if it is not zero."),
-    table_encoding,
+    value_options,
     output_option("the solution"),
 )
-def solve(graph: Any, rhs: str, table_encoding: str, **rest: Any) -> Answer:
+def solve(graph: Any, rhs: str, table: Any, **rest: Any) -> Answer:
     """Solve the Laplacian system Lx = b.
 
     RHS has a vertex and its value in each row, or several values for several systems. Vertices left out have 0.
     """
     from cheeger.clustering.summary import ClusterTable, shown_name
     from cheeger.graph.wording import counted
-    from cheeger.io.keyed import read_values
+    from cheeger.io.vectors import read_values
 
     with second_file():
-        b = read_values(rhs, graph, table_encoding)
+        b = read_values(rhs, graph, table)
     x = cheeger.solve(graph, b[:, 0] if b.shape[1] == 1 else b, **rest)
     vectors = {"x": x} if x.ndim == 1 else {f"x{i}": column for i, column in enumerate(x.T, 1)}
     rows = [

@@ -26,7 +26,7 @@ def verify(graph: Any, result: str, budget: float) -> Answer:
 @graph_command()
 def info(graph: Any) -> Answer:
     """Say how a file was understood, and describe its graph."""
-    from cheeger.graph.facts import facts
+    from cheeger.cli.facts import facts
 
     found = facts(graph)
     return Answer(found.lines(), found._asdict)

@@ -12,11 +12,11 @@ from cheeger.cli.job import (
     Answer,
     certify_option,
     graph_command,
+    label_options,
     output_option,
     second_file,
     seed_option,
     stacked,
-    table_encoding,
 )
 
 keep_degrees_option = click.option(
@@ -26,7 +26,7 @@ partial_option = click.option("--partial", is_flag=True, help="Leave vertices wi
 threshold_option = click.option(
     "--threshold", type=float, metavar="PHI", help="Call each cluster certified, weak or undecided at this conductance."
 )
-_labels = stacked(click.argument("labels", type=INPUT), partial_option, table_encoding)
+_labels = stacked(click.argument("labels", type=INPUT), partial_option, label_options)
 _results = stacked(
     output_option("the labels"),
     click.option("--save", type=OUTPUT, metavar="FILE", help="Write the whole result as JSON, for 'cheeger verify'."),
@@ -60,13 +60,13 @@ def partition(
 
 
 @graph_command(_labels, threshold_option, keep_degrees_option, _results, certify_option)
-def audit(graph: Any, labels: str, partial: bool, table_encoding: str, top: int, **rest: Any) -> Answer:
+def audit(graph: Any, labels: str, partial: bool, table: Any, top: int, **rest: Any) -> Answer:
     """Find the weak clusters among those that you have.
 
     LABELS has a vertex and its cluster in each row. With --threshold, the exit status is 0 if every cluster is
     certified, 1 if any is weak, and otherwise 3 if any is undecided.
     """
-    result = cheeger.audit(graph, _read_labels(labels, graph, partial, table_encoding), **rest)
+    result = cheeger.audit(graph, _read_labels(labels, graph, partial, table), **rest)
     if result.threshold is None:
         return _answer(result, top)
     return _answer(result, top)._replace(status=verdict("weak" in result.status, "undecided" in result.status))
@@ -79,12 +79,12 @@ def audit(graph: Any, labels: str, partial: bool, table_encoding: str, top: int,
     _results,
     certify_option,
 )
-def repair(graph: Any, labels: str, partial: bool, table_encoding: str, top: int, **rest: Any) -> Answer:
+def repair(graph: Any, labels: str, partial: bool, table: Any, top: int, **rest: Any) -> Answer:
     """Improve the clusters that you have, and say what changed.
 
     LABELS has a vertex and its cluster in each row.
     """
-    return _answer(cheeger.repair(graph, _read_labels(labels, graph, partial, table_encoding), **rest), top)
+    return _answer(cheeger.repair(graph, _read_labels(labels, graph, partial, table), **rest), top)
 
 
 @graph_command(
@@ -97,11 +97,11 @@ def decompose(graph: Any, top: int, **rest: Any) -> Answer:
     return _answer(cheeger.decompose(graph, **rest), top)
 
 
-def _read_labels(path: str, graph: Any, partial: bool, encoding: str) -> Any:
+def _read_labels(path: str, graph: Any, partial: bool, options: Any) -> Any:
     from cheeger.io.labels import read_aligned
 
     with second_file():
-        return read_aligned(path, graph, partial, encoding)
+        return read_aligned(path, graph, partial, options)
 
 
 def _answer(result: Any, top: int) -> Answer:

@@ -92,7 +92,7 @@ def local(graph: Any, vertices: tuple[str, ...], seeds_file: str | None, table_e
 
 
 def _read_members(path: str, graph: Any, encoding: str) -> Any:
-    from cheeger.io.keyed import read_members
+    from cheeger.io.vectors import read_members
 
     with second_file():
         return read_members(path, graph, encoding)

@@ -3,6 +3,7 @@
 import contextlib
 import functools
 import os
+import re
 from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
@@ -19,7 +20,7 @@ if TYPE_CHECKING:
 Decorator = Callable[[Callable[..., Any]], Any]
 
 INPUT, OUTPUT = click.Path(readable=False), click.Path(readable=False)  # Told apart by identity, and checked below.
-_FORMATS = "edges, matrix, adjlist, mtx, metis, dimacs, pajek, gml, graphml, gexf, parquet or npz"
+_FORMATS = "edges, matrix, transposed, adjlist, sif, mtx, metis, dimacs, pajek, gml, graphml, gexf, parquet or npz"
 
 
 def stacked(*decorators: Decorator) -> Decorator:
@@ -40,10 +41,17 @@ class _Command(click.Command):
 
 _reading = functools.partial(click.option, cls=ReadingOption)
 column_options = stacked(
-    _reading("--source", metavar="COLUMN", help="The column of one end, by title or by number from 1."),
+    _reading("--source", metavar="COLUMN", help="One end's column, by title or by number from 1; A,B for several."),
     _reading("--target", metavar="COLUMN", help="The column of the other end."),
     _reading("--weight", metavar="COLUMN", help="The column or attribute of weights."),
     _reading("--unweighted", is_flag=True, help="Ignore weights."),
+    _reading(
+        "--weights-are",
+        type=click.Choice(["similarities", "distances", "evalues", "correlations"]),
+        metavar="KIND",
+        help="similarities; distances, which become 1/d; evalues, -log10(e); or correlations, without the negative.",
+    ),
+    _reading("--bipartite/--no-bipartite", default=None, help="Whether the two ends are two kinds of vertex."),
 )
 _file_options = stacked(
     _reading("--header/--no-header", default=None, help="Whether the first row holds titles."),
@@ -54,6 +62,25 @@ _file_options = stacked(
     _reading("--format", metavar="NAME", help=f"One of {_FORMATS}."),
 )
 table_encoding = _reading("--table-encoding", metavar="NAME", default="utf-8", help="The second file's encoding.")
+label_column_options = stacked(
+    _reading("--vertex", metavar="COLUMN", help="The labels' column of vertices; A,B for several."),
+    _reading("--cluster", metavar="COLUMN", help="The labels' column of clusters."),
+)
+_table_options = stacked(
+    _reading("--table-header/--no-table-header", default=None, help="Whether the second file has titles."),
+    _reading("--table-separator", metavar="CHAR", help="The second file's separator."),
+    table_encoding,
+    _reading("--table-sheet", metavar="NAME", help="The second file's sheet."),
+)
+# A command with either of these gets them as one argument, `table`.
+label_options = stacked(
+    label_column_options,
+    _table_options,
+    _reading("--table-format", type=click.Choice(["table", "communities", "clu"]), help="The labels' format."),
+)
+value_options = stacked(
+    _table_options, _reading("--table-decimal", type=click.Choice([".", ","]), help="The second file's decimal mark.")
+)
 json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON instead of text.")
 seed_option = click.option(
     "--seed", type=click.IntRange(0), default=0, metavar="N", help="Seed for all that is random."
@@ -98,7 +125,7 @@ def graph_command(*options: Decorator) -> Callable[[Callable[..., Answer]], clic
 
                 require_table_suffix(outputs.get("output", ""))
                 graph = read_graph(file, **reading, **columns_chosen(given))
-                answer = function(graph, **given)
+                answer = function(graph, **_with_table_options(given))
                 document = functools.cache(lambda: terminal.to_json(answer.document() | {"input": graph.notes}))
                 shown = document() if as_json else answer.table and answer.table()
                 _write(answer, document, outputs)
@@ -118,7 +145,7 @@ def graph_command(*options: Decorator) -> Callable[[Callable[..., Answer]], clic
 
 def columns_chosen(given: dict[str, Any]) -> dict[str, Any]:
     """Take the options of `column_options` out of `given`, as keyword arguments."""
-    columns = {key: given.pop(key) for key in ("source", "target", "weight")}
+    columns = {key: given.pop(key) for key in ("source", "target", "weight", "weights_are", "bipartite")}
     if given.pop("unweighted"):
         if columns["weight"] is not None:
             raise click.UsageError("give --weight or --unweighted, not both")
@@ -126,13 +153,25 @@ def columns_chosen(given: dict[str, Any]) -> dict[str, Any]:
     return columns
 
 
+def _with_table_options(given: dict[str, Any]) -> dict[str, Any]:
+    """Gather what `label_options` or `value_options` gave into the argument `table`."""
+    from cheeger.io.options import Options
+
+    if "table_sheet" in given:
+        keys = [key for key in given if key.startswith("table_") or key in ("vertex", "cluster")]
+        given["table"] = Options(**{key.removeprefix("table_"): given.pop(key) for key in keys})
+    return given
+
+
 @contextlib.contextmanager
 def second_file() -> Iterator[None]:
-    """Let advice on an encoding name the option for this file, not the one for the graph."""
+    """Let advice name the options for this file, not those for the graph."""
     try:
         yield
     except ValueError as error:
-        raise ValueError(str(error).replace(" encoding=", " table-encoding=")) from None
+        raise ValueError(
+            re.sub(r" (header|separator|decimal|encoding|sheet|format)=", r" table-\1=", str(error))
+        ) from None
 
 
 @contextlib.contextmanager
@@ -194,7 +233,8 @@ def _show(file: str, graph: "Graph", lines: Sequence[str], table: Any, written: 
     say()
     say(lines[0], bold=True)
     for line in lines[1:]:
-        say(terminal.as_options(line))
+        if line != graph.origin:  # The notes have said it.
+            say(terminal.as_options(line))
     if table and table.rows:
         terminal.show_table(table, error=piped)
     if written and not piped:

@@ -8,7 +8,7 @@ import cheeger
 from cheeger.cli import terminal
 from cheeger.cli.clusters import keep_degrees_option, partial_option, threshold_option
 from cheeger.cli.exits import verdict
-from cheeger.cli.job import column_options, columns_chosen, json_option, seed_option, stacked
+from cheeger.cli.job import column_options, columns_chosen, json_option, label_column_options, seed_option, stacked
 
 _on_dask = stacked(
     click.argument("edges"),
@@ -22,6 +22,7 @@ _on_dask = stacked(
     seed_option,
     json_option,
     column_options,
+    label_column_options,
 )
 
 

@@ -19,12 +19,19 @@ if TYPE_CHECKING:
 _PATIENCE = 0.7  # Seconds before anything is said about the wait.
 _SPELLINGS = {
     "weight=False": "--unweighted",
+    "bipartite=True": "--bipartite",
+    "bipartite=False": "--no-bipartite",
+    "table-header=True": "--table-header",
+    "table-header=False": "--no-table-header",
+    "weights_are=": "--weights-are ",
     "header=True": "--header",
     "header=False": "--no-header",
     "project=True": "--project",
     "certify=True": "--certify",
 }
-_OPTION = re.compile(r"(?<![\w'\"/])(source|target|weight|format|separator|decimal|(?:table-)?encoding|sheet)=(\S?)")
+_OPTION = re.compile(
+    r"(?<![\w'\"/])(source|target|weight|vertex|cluster|(?:table-)?(?:format|separator|decimal|encoding|sheet))=(\S?)"
+)
 _STATUS_STYLES = {"certified": "green", "weak": "bold red", "undecided": "yellow"}
 
 
@@ -34,9 +41,11 @@ def as_options(message: str) -> str:
     >>> as_options("pass weight='rank' or weight=False")
     "pass --weight 'rank' or --unweighted"
     """
+    message, *shown = message.partition(". The table begins ")  # What follows is the user's own text.
     for keyword, option in _SPELLINGS.items():
         message = message.replace(keyword, option)
-    return _OPTION.sub(lambda match: f"--{match[1]} {match[2]}".rstrip(), message)
+    message = _OPTION.sub(lambda match: f"--{match[1]} {match[2]}".rstrip(), message)
+    return re.sub(r"(--\w+ ('[^']*'|\d+)) and --", r"\1 --", message) + "".join(shown)
 
 
 def printable(text: str) -> str:

@@ -2,6 +2,7 @@
 
 import numbers
 import os
+import re
 from collections.abc import Iterable, Mapping, Set
 from itertools import chain
 from typing import Any, NamedTuple
@@ -9,7 +10,6 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from cheeger.clustering.result import Clustering
-from cheeger.graph.columns import label_columns
 from cheeger.graph.core import Graph
 from cheeger.graph.csr import LABEL
 from cheeger.graph.names import as_array, is_integer_text
@@ -27,7 +27,7 @@ class Labels(NamedTuple):
 def align_labels(graph: Graph, labels: Any, *, partial: bool = False) -> Labels:
     """Return one cluster number per vertex, each cluster's name, and sentences on what was left out.
 
-    `labels` is a sequence in the order of `graph.names`; a mapping, pandas Series, two-column data frame or file keyed
+    `labels` is a sequence in the order of `graph.names`; a mapping, pandas Series, data frame or file keyed
     by vertex name; a list of sets; a `Clustering`; or an igraph `VertexClustering`. -1, None and NaN mean unassigned.
 
     A vertex in two clusters is an error, and so is a cluster member that the graph lacks. So is a vertex that has edges
@@ -38,10 +38,10 @@ def align_labels(graph: Graph, labels: Any, *, partial: bool = False) -> Labels:
     """
     if isinstance(labels, Labels):
         return labels
-    if isinstance(labels, str | os.PathLike):
-        from cheeger.io.labels import read_aligned
-
-        return read_aligned(labels, graph, partial)
+    if hasattr(labels, "columns") and len(labels.columns) == 1:
+        return align_labels(graph, labels[labels.columns[0]], partial=partial)
+    if isinstance(labels, str | os.PathLike) or hasattr(labels, "columns"):
+        return _from_table(graph, labels, partial)
     if isinstance(labels, Clustering):
         if np.array_equal(labels.graph.names, graph.names):
             return Labels(labels.labels.astype(LABEL), labels.cluster_names, [])
@@ -50,8 +50,6 @@ def align_labels(graph: Graph, labels: Any, *, partial: bool = False) -> Labels:
         if graph.named and "name" in labels.graph.vs.attributes():
             return by_name(graph, labels.graph.vs["name"], labels.membership, partial)
         return by_position(graph, labels.membership)
-    if hasattr(labels, "columns"):
-        return _from_frame(graph, labels, partial)
     if hasattr(labels, "iloc"):
         return _from_pandas_series(graph, labels, partial)
     if isinstance(labels, Mapping):
@@ -119,12 +117,15 @@ def _from_groups(graph: Graph, groups: Any, cluster_names: np.ndarray) -> Labels
     return by_name(graph, chain.from_iterable(groups), np.repeat(cluster_names, sizes), partial=True)
 
 
-def _from_frame(graph: Graph, frame: Any, partial: bool) -> Labels:
-    titles = list(frame.columns)
-    if len(titles) == 1:
-        return align_labels(graph, frame[titles[0]], partial=partial)
-    vertex, cluster = label_columns(titles)
-    return by_name(graph, frame[titles[vertex]], frame[titles[cluster]], partial)
+def _from_table(graph: Graph, table: Any, partial: bool) -> Labels:
+    from cheeger.io.labels import Options, read_aligned
+
+    try:
+        return read_aligned(table, graph, partial, Options())
+    except ValueError as error:
+        raise ValueError(
+            re.sub(r"; pass (?=\w+=|its enc)", "; use read_labels, and pass it ", str(error), count=1)
+        ) from None
 
 
 def _from_pandas_series(graph: Graph, series: Any, partial: bool) -> Labels:
@@ -160,7 +161,7 @@ def _numbered(values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         except TypeError as error:
             raise ValueError(f"each vertex needs one label, such as a number or a text ({error})") from None
         seen, codes = list(first), np.fromiter(map(first.__getitem__, items), np.int64, len(items))
-    seen = [_tidy(label) for label in seen]
+    seen = [tidy_label(label) for label in seen]
     names = sorted(dict.fromkeys(label for label in seen if label is not None), key=_natural_order)
     number = {None: -1} | {label: code for code, label in enumerate(names)}
     return np.array([number[label] for label in seen], LABEL)[codes], as_array(names)
@@ -174,7 +175,7 @@ def _distinct_numbers(values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     return np.unique(values, return_inverse=True)
 
 
-def _tidy(label: Any) -> Any:
+def tidy_label(label: Any) -> Any:
     """Return None for "unassigned", and an integer for 3.0 or "3"."""
     if isinstance(label, str):
         label = int(label) if is_integer_text(label) else label or None

@@ -60,7 +60,7 @@ def summary_lines(result: "Clustering") -> list[str]:
         lines.append(certainty(result.failure_probability) if result.has_certificates else skipped)
     if result.keep_degrees:
         lines.append("Inside conductance is measured with the degrees of the whole graph.")
-    return [*lines, *result.notes]
+    return [*lines, *filter(None, [result.graph.origin]), *result.notes]
 
 
 def _verdict(result: "Clustering") -> str:

@@ -11,10 +11,11 @@ from cheeger.distributed import joins
 from cheeger.distributed.exchange import Exchange
 from cheeger.distributed.groups import Outcome, Task, process_bucket, worst_rows
 from cheeger.distributed.output import Output, ParquetResult
-from cheeger.distributed.tables import Reader, Table, name_type
+from cheeger.distributed.tables import Reader, Table, choose_fields, name_type
 from cheeger.distributed.workers import Workers, connected
-from cheeger.graph.columns import Choice, edge_columns, label_columns
 from cheeger.graph.wording import counted
+from cheeger.io.options import Choice, Key, Options
+from cheeger.io.weights import CONVERSIONS
 from cheeger.runtime.arguments import fraction
 
 Location = str | os.PathLike[str]
@@ -25,50 +26,47 @@ _LARGEST_CHUNK = 256e6
 
 def audit_parquet(
     edges: Location, labels: Location, output: Location, threshold: float | None = None, *,
-    keep_degrees: bool = False, partial: bool = False, seed: int = 0, source: Choice = None, target: Choice = None,
-    weight: Choice = None, scheduler: Any = None, workers: int | None = None, memory_limit: str | int | None = None,
+    keep_degrees: bool = False, partial: bool = False, seed: int = 0, source: Key = None, target: Key = None,
+    weight: Choice = None, weights_are: str | None = None, bipartite: bool | None = None, vertex: Key = None,
+    cluster: Choice = None, scheduler: Any = None, workers: int | None = None, memory_limit: str | int | None = None,
 ) -> ParquetResult:  # fmt: skip
     """Do what `audit` does, on Dask, and write the tables `clusters` and `vertices` into the folder `output`.
 
     `edges` and `labels` are Parquet files, folders or patterns. All three locations must be on storage that every
-    worker can reach. Columns are found by their usual names, unless `source`, `target` or `weight` name them, as
-    in `read_graph`. With `partial`, a vertex without a label is unassigned.
+    worker can reach. `source`, `target`, `weight`, `weights_are` and `bipartite` are as in `read_graph`, and `vertex`
+    and `cluster` as in `read_labels`. With `partial`, a vertex without a label is unassigned.
 
     `scheduler` is an address, a Dask cluster or a `Client`. Without one, `workers` processes of `memory_limit` each
     are started on this machine's loopback, which in a script must happen under `if __name__ == "__main__":`.
     """
     threshold = None if threshold is None else fraction(threshold, "threshold", allow_zero=True)
-    job = _Job(edges, labels, output, (source, target, weight), partial)
+    options = Options(None, source, target, weight, weights_are, bipartite, vertex, cluster)
+    job = _Job(edges, labels, output, options, partial)
     return job.run(Task(False, threshold, keep_degrees, seed), scheduler, workers, memory_limit)
 
 
 def split_parquet(
     edges: Location, labels: Location, output: Location, phi: float, *, keep_degrees: bool = False,
-    partial: bool = False, seed: int = 0, source: Choice = None, target: Choice = None,
-    weight: Choice = None, scheduler: Any = None, workers: int | None = None, memory_limit: str | int | None = None,
+    partial: bool = False, seed: int = 0, source: Key = None, target: Key = None,
+    weight: Choice = None, weights_are: str | None = None, bipartite: bool | None = None, vertex: Key = None,
+    cluster: Choice = None, scheduler: Any = None, workers: int | None = None, memory_limit: str | int | None = None,
 ) -> ParquetResult:  # fmt: skip
     """Split each cluster into pieces certified at `phi` or more, as `decompose` would. See `audit_parquet`.
 
     A piece is named after its least vertex, and the column `parent` holds the cluster that it came from.
     """
     task = Task(True, fraction(phi, "phi"), keep_degrees, seed)
-    return _Job(edges, labels, output, (source, target, weight), partial).run(task, scheduler, workers, memory_limit)
+    options = Options(None, source, target, weight, weights_are, bipartite, vertex, cluster)
+    return _Job(edges, labels, output, options, partial).run(task, scheduler, workers, memory_limit)
 
 
 class _Job:
     """Checks all that it can before any worker is started."""
 
-    def __init__(
-        self, edges: Location, labels: Location, output: Location, choices: tuple[Choice, Choice, Choice], partial: bool
-    ) -> None:
+    def __init__(self, edges: Location, labels: Location, output: Location, options: Options, partial: bool) -> None:
         self.edges, self.labels, self.partial = Table.find(edges), Table.find(labels), partial
-        with self.edges.named_in_errors() as schema:
-            *positions, self.notes = edge_columns(
-                schema.names(), [kind.is_numeric() for kind in schema.dtypes()], *choices
-            )
-            self.edge_titles = self.edges.titles(("u", "v", "weight"), positions)
-        with self.labels.named_in_errors() as schema:
-            self.label_titles = self.labels.titles(("vertex", "cluster"), label_columns(schema.names()))
+        self.options = options
+        self.edge_fields, self.label_fields, self.notes = choose_fields(self.edges, self.labels, options)
         self.output = Output(output, self.edges.files + self.labels.files)
 
     def run(self, task: Task, scheduler: Any, count: int | None, memory_limit: str | int | None) -> ParquetResult:
@@ -78,21 +76,25 @@ class _Job:
 
     def _read(self, workers: Workers) -> tuple[joins.Plan, list[str], list[str]]:
         chunk_bytes = min(workers.capacity / _CHUNKS_IN_MEMORY, _LARGEST_CHUNK)
-        edges = Reader(self.edges.filesystem, self.edge_titles, chunk_bytes)
-        labels = Reader(self.labels.filesystem, self.label_titles, chunk_bytes)
+        edges = Reader(self.edges.filesystem, self.edge_fields, chunk_bytes)
+        labels = Reader(self.labels.filesystem, self.label_fields, chunk_bytes)
         edge_bytes, edge_shares = zip(*workers.run("Measuring the edges", edges.survey, self.edges.files), strict=True)
         label_bytes, label_shares = zip(
             *workers.run("Measuring the labels", labels.survey, self.labels.files), strict=True
         )
         buckets = max(workers.slots, math.ceil((sum(edge_bytes) + sum(label_bytes)) / chunk_bytes))
-        ends = (self.edges.schema[self.edge_titles[end]] for end in "uv")
+        ends = (self.edge_fields[end].type for end in "uv")
         plan = joins.Plan(
             Exchange(self.output.filesystem, self.output.scratch, buckets, chunk_bytes),
-            name_type(*ends, self.labels.schema[self.label_titles["vertex"]]),
-            name_type(self.labels.schema[self.label_titles["cluster"]]),
-            "weight" in self.edge_titles,
+            name_type(*ends, self.label_fields["vertex"].type),
+            name_type(self.label_fields["cluster"].type),
+            "weight" in self.edge_fields,
             self.partial,
+            self.options,
         )
+        if self.options.weights_are == "distances":
+            shortest = min(workers.run("Measuring distances", joins.shortest_distance, _flat(edge_shares), edges, plan))
+            plan = plan._replace(shortest=shortest if math.isfinite(shortest) else 1.0)
         label_paths = _flat(workers.run("Reading the labels", joins.read_labels, _flat(label_shares), labels, plan))
         if not label_paths:
             raise ValueError(f"{self.labels.place} has no labels")
@@ -147,7 +149,7 @@ def _join_and_process(
     rows, unassigned = rows + _flat(part.members for part in joined), _flat(part.unassigned for part in joined)
     outcomes = workers.run("Certifying clusters", process_bucket, buckets, rows, unassigned, task, plan)
     notes = [f"The graph has {counted(sum(part.edges for part in merged), 'edge')}."]
-    if repeats := sum(part.merged for part in merged):
+    if (repeats := sum(part.merged for part in merged)) and plan.options.weights_are not in CONVERSIONS:
         rule = (
             "weights add up" + (", but two directions count once" if symmetric else "")
             if plan.weighted

@@ -4,13 +4,17 @@ They end in rows (cluster, u, v, weight) of three kinds. With a `v`, the row is 
 one it is weight that leaves the cluster at `u`, or, if the weight is 0, says that `u` is a member.
 """
 
+from collections.abc import Iterator
 from typing import NamedTuple
 
+import numpy as np
 import polars as pl
 
 from cheeger.distributed.exchange import Exchange
 from cheeger.distributed.tables import Reader, Share, as_names
 from cheeger.graph.wording import examples, quoted
+from cheeger.io.options import Options
+from cheeger.io.weights import CONVERSIONS, converted, require_weights
 
 _AGREEMENT = 1e-6  # Relative, between the two directions of an edge.
 
@@ -21,22 +25,35 @@ class Plan(NamedTuple):
     cluster_type: pl.DataType
     weighted: bool
     partial: bool
+    options: Options
+    shortest: float = 1.0  # The least positive distance.
+
+
+def _checked_edges(share: Share, reader: Reader, plan: Plan) -> Iterator[pl.DataFrame]:
+    for chunk in reader.chunks(share):
+        chunk = chunk.with_columns(as_names(chunk[end], plan.vertex_type, share.path) for end in "uv")
+        chunk = chunk.filter(pl.any_horizontal(pl.all().is_not_null()))
+        if len(bad := chunk.filter(pl.col("u").is_null() | pl.col("v").is_null())):
+            raise ValueError(f"{share.path}: the edge {bad.row(0)[:2]} lacks a vertex; drop such rows")
+        weights = chunk["weight"].cast(pl.Float64, strict=False).to_numpy() if plan.weighted else np.ones(len(chunk))
+        require_weights(weights, lambda row: f"{share.path}, edge {chunk.row(row)[:2]}", plan.options)  # noqa: B023
+        chunk = chunk.with_columns(weight=weights)
+        yield chunk.filter(pl.col("u") != pl.col("v")) if plan.options.weights_are in CONVERSIONS else chunk
+
+
+def shortest_distance(share: Share, reader: Reader, plan: Plan) -> float:
+    distances = (chunk["weight"].to_numpy() for chunk in _checked_edges(share, reader, plan))
+    return min((float(values[values > 0].min(initial=np.inf)) for values in distances), default=np.inf)
 
 
 def read_edges(share: Share, reader: Reader, plan: Plan) -> list[str]:
     """Write each edge with its ends in order, and its weight under the direction in which it was listed."""
-    paths, place = [], share.path
-    for chunk in reader.chunks(share):
-        u, v = (as_names(chunk[end], plan.vertex_type, place) for end in "uv")
-        chunk = chunk.with_columns(u, v).filter(pl.any_horizontal(pl.all().is_not_null()))
-        if len(bad := chunk.filter(pl.col("u").is_null() | pl.col("v").is_null())):
-            raise ValueError(f"{place}: the edge {bad.row(0)[:2]} lacks a vertex; drop such rows")
-        weight = pl.col("weight").cast(pl.Float64, strict=False) if plan.weighted else pl.lit(1.0)
-        if len(bad := chunk.filter(~(weight.is_finite() & (weight >= 0)).fill_null(False))):
-            raise ValueError(
-                f"{place}: the edge {bad.row(0)[:2]} has the weight {quoted(bad['weight'][0])}; "
-                "weights are similarities, finite and at least 0"
-            )
+    paths = []
+    for chunk in _checked_edges(share, reader, plan):
+        if plan.options.weights_are in CONVERSIONS:
+            weights = converted(chunk["weight"].to_numpy(), plan.options.weights_are, plan.shortest)
+            chunk = chunk.with_columns(weight=weights)
+        weight = pl.col("weight")
         ascending = pl.col("u") <= pl.col("v")
         edges = chunk.filter(weight > 0).select(
             u=pl.when(ascending).then("u").otherwise("v"),
@@ -70,9 +87,10 @@ class Merged(NamedTuple):
 
 def merge_repeats(bucket: int, paths: list[str], plan: Plan) -> Merged:
     rows = pl.concat(plan.exchange.gather(paths, bucket))
-    edges = rows.group_by("u", "v").sum()
+    keep_largest = plan.options.weights_are in CONVERSIONS
+    edges = rows.group_by("u", "v").max() if keep_largest else rows.group_by("u", "v").sum()
     low, high = pl.min_horizontal("forward", "backward"), pl.max_horizontal("forward", "backward")
-    agree = edges.select(((low == 0) | (high - low <= _AGREEMENT * high)).all()).item()
+    agree = keep_largest or edges.select(((low == 0) | (high - low <= _AGREEMENT * high)).all()).item()
     count = int((edges["u"] != edges["v"]).sum())
     return Merged(plan.exchange.scatter(edges, "u"), count, len(rows) - len(edges), agree)
 

@@ -1,6 +1,5 @@
 """Parquet tables, read a chunk at a time."""
 
-import contextlib
 import errno
 import os
 from collections.abc import Iterator, Sequence
@@ -14,6 +13,14 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from cheeger.graph.wording import examples
+from cheeger.io.options import Options
+from cheeger.io.source import Source
+from cheeger.io.table.base import KEY_JOINER, SAMPLE, Column, rounded_id
+from cheeger.io.table.columns import edge_columns
+from cheeger.io.table.frame import FrameTable
+from cheeger.io.table.label_columns import label_columns
+from cheeger.io.table.parquet import parquet_table, stored_indexes
+from cheeger.io.weights import CONVERSIONS, conversion_note, require_convertible
 
 _SAMPLE_ROWS = 2000
 
@@ -24,6 +31,20 @@ class Share(NamedTuple):
     path: str
     row_groups: list[int]
     chunk_rows: int
+
+
+class Field(NamedTuple):
+    """Where one of our columns comes from. Several of the table's, or a prefix, make a name in text."""
+
+    titles: list[str]
+    type: pl.DataType
+    prefix: str = ""
+
+    def of(self, chunk: pl.DataFrame, place: str) -> pl.Series:
+        if len(self.titles) == 1 and not self.prefix:
+            return chunk[self.titles[0]]
+        parts = pl.DataFrame([as_names(chunk[title], pl.String(), place) for title in self.titles])
+        return self.prefix + parts.select(pl.concat_str(pl.all(), separator=KEY_JOINER)).to_series()
 
 
 @dataclass(frozen=True)
@@ -49,15 +70,45 @@ class Table:
             schema = pl.DataFrame(_parquet(file, min(files)).schema_arrow.empty_table()).schema
         return cls(place, filesystem, sorted(files), schema)
 
-    def titles(self, ours: Sequence[str], positions: Sequence[int | None]) -> dict[str, str]:
-        return {name: self.schema.names()[i] for name, i in zip(ours, positions, strict=True) if i is not None}
+    def first_rows(self) -> FrameTable:
+        """Return what the rules for choosing columns need to see."""
+        for path in self.files:
+            with self.filesystem.open(path, "rb") as file:
+                parquet = _parquet(file, path)
+                batch = next(parquet.iter_batches(SAMPLE, use_threads=False), None)
+                if batch is not None and parquet.schema_arrow.names == self.schema.names():
+                    indexes = stored_indexes((parquet.schema_arrow.metadata or {}).get(b"pandas"))
+                    return parquet_table(pl.DataFrame(batch), indexes)
+        raise ValueError("the table has no rows")
 
-    @contextlib.contextmanager
-    def named_in_errors(self) -> Iterator[pl.Schema]:
-        try:
-            yield self.schema
-        except ValueError as error:
-            raise ValueError(f"{self.place}: {error}") from None
+    def field(self, key: Sequence[Column], prefix: str = "") -> Field:
+        titles = [self.schema.names()[column.position] for column in key]
+        return Field(titles, pl.String() if prefix or len(key) > 1 else self.schema[titles[0]], prefix)
+
+
+def choose_fields(
+    edges: Table, labels: Table, options: Options
+) -> tuple[dict[str, Field], dict[str, Field], list[str]]:
+    """Return the fields u, v and perhaps weight of the edges, the fields vertex and cluster of the labels, and notes."""
+    with Source(edges.place, b"").blamed():
+        chosen = edge_columns(edges.first_rows(), options)
+        if chosen.doubt:  # No process sees all the names, to tell whether it matters.
+            raise chosen.doubt
+        require_convertible(chosen.weight is not None, options)
+    prefixes = chosen.prefixes if options.bipartite else ["", ""]
+    edge_fields = {"u": edges.field(chosen.source, prefixes[0]), "v": edges.field(chosen.target, prefixes[1])}
+    if chosen.weight is not None:
+        edge_fields["weight"] = edges.field([chosen.weight])
+
+    def known(names: Sequence[str]) -> int:
+        """Count the names that have as many parts as those of the edges."""
+        return sum(name.count(KEY_JOINER) == len(chosen.source) - 1 for name in names)
+
+    with Source(labels.place, b"").blamed():
+        labelled = label_columns(labels.first_rows(), options, known)
+    label_fields = {"vertex": labels.field(labelled.vertex), "cluster": labels.field([labelled.cluster])}
+    conversion = [conversion_note(options.weights_are)] if options.weights_are in CONVERSIONS else []
+    return edge_fields, label_fields, [*chosen.notes, *conversion, labelled.note]
 
 
 @dataclass(frozen=True)
@@ -65,8 +116,12 @@ class Reader:
     """Some columns of a table's files, under our own titles."""
 
     filesystem: Any
-    titles: dict[str, str]  # Ours to the table's.
+    fields: dict[str, Field]
     chunk_bytes: float
+
+    @property
+    def titles(self) -> list[str]:
+        return list(dict.fromkeys(title for field in self.fields.values() for title in field.titles))
 
     def survey(self, path: str) -> tuple[float, list[Share]]:
         """Return a file's bytes once in memory, and its shares."""
@@ -85,15 +140,15 @@ class Reader:
         path, groups, rows = share
         with self.filesystem.open(path, "rb") as file:
             parquet = _parquet(file, path)
-            for batch in parquet.iter_batches(rows, groups, list(self.titles.values()), use_threads=False):
+            for batch in parquet.iter_batches(rows, groups, self.titles, use_threads=False):
                 chunk = pl.DataFrame(batch)
-                yield pl.DataFrame({ours: chunk[title] for ours, title in self.titles.items()})
+                yield pl.DataFrame({ours: field.of(chunk, path) for ours, field in self.fields.items()})
 
     def _row_bytes(self, parquet: pq.ParquetFile, path: str) -> float:
         """Parquet's own sizes are those after dictionary encoding, so measure some rows."""
-        if missing := [title for title in self.titles.values() if title not in parquet.schema_arrow.names]:
+        if missing := [title for title in self.titles if title not in parquet.schema_arrow.names]:
             raise ValueError(f"{path} has no column {examples(missing)}; give all files of a table the same columns")
-        batches = parquet.iter_batches(_SAMPLE_ROWS, columns=list(self.titles.values()), use_threads=False)
+        batches = parquet.iter_batches(_SAMPLE_ROWS, columns=self.titles, use_threads=False)
         sample = pl.DataFrame(next(batches, None))
         texts = sample.select(pl.selectors.by_dtype(pl.String, pl.Categorical, pl.Enum, pl.Binary))
         letters = sum(
@@ -116,6 +171,8 @@ def as_names(column: pl.Series, kind: pl.DataType, place: str) -> pl.Series:
             column = column.fill_nan(None)
             if len(fractions := column.filter(column != column.floor())):
                 raise ValueError(f"{place}: names must be whole numbers or text, got {fractions[0]}")
+            if len(rounded := column.filter(column.abs() >= 2 ** (24 if column.dtype == pl.Float32 else 53))):
+                raise rounded_id(place, rounded[0])
             column = column.cast(pl.Int64)
         return column.cast(kind)
     except pl.exceptions.PolarsError:

@@ -1,6 +1,6 @@
 """The public `Graph`."""
 
-from collections.abc import Callable, Hashable, Iterable
+from collections.abc import Callable, Hashable, Iterable, Sequence
 from functools import cached_property
 from typing import Any, TypeVar
 
@@ -8,9 +8,7 @@ import numpy as np
 import scipy.sparse as sp
 
 from cheeger.graph.blocks import Components, components
-from cheeger.graph.columns import Choice
 from cheeger.graph.edges import Edges, merge
-from cheeger.graph.foreign import unweighted, unwrap
 from cheeger.graph.names import NameIndex, as_names
 from cheeger.graph.validate import checked_adjacency
 
@@ -21,18 +19,32 @@ class Graph:
     """An immutable undirected graph with positive weights.
 
     `obj` is copied and never altered. A stored zero is no edge, and a self-loop adds its weight once to the degree.
-
-    - A square matrix, dense or in any SciPy sparse format. If unsymmetric, it is an error unless `symmetrize` says how
-      to combine the two directions: "max", "min", "mean" or "sum". Vertices are named 0 to n - 1 unless `names` are
-      given.
-    - A NetworkX or igraph graph, with its own names and order. Weights are the edge attribute `weight`.
-    - A pandas or Polars table of edges. Columns are found by their usual titles, or by `source`, `target` and `weight`.
-
-    `weight=False` ignores weights. Directions and repeats in graphs and tables merge as in `read_graph`, and `notes`
-    says what was understood.
-
     Build a `Graph` once to use it in several calls: it keeps its multigrid hierarchy.
 
+    Parameters
+    ----------
+    obj : matrix, graph or table
+        A dense or SciPy sparse matrix; a NetworkX or igraph graph, with its own names and order; or a pandas or
+        Polars table of edges or of a matrix's entries. Directions and repeats merge as in `read_graph`.
+    symmetrize : {"max", "min", "mean", "sum"}, optional
+        How to combine the two directions of an edge. An unsymmetric matrix is an error without it, and an undirected
+        graph is not affected.
+    names : iterable, optional
+        A matrix's vertex names, by default 0 to n - 1. With `bipartite`, those of the rows and then of the columns.
+    source, target, weight, weights_are, bipartite
+        As in `read_graph`. For a NetworkX or igraph graph, `weight` names the edge attribute.
+
+    Attributes
+    ----------
+    notes : tuple of str
+        What was understood of the input.
+    origin : str
+        The columns that the edges came from and any conversion of their weights, in a sentence; or empty.
+    numbered : bool
+        Whether the input numbered the vertices from 1, in this order, as well as naming them. Pajek files do.
+
+    Examples
+    --------
     >>> Graph([[0, 1, 0], [1, 0, 2], [0, 2, 0]], names=["a", "b", "c"])
     <Graph: 3 vertices, 2 edges>
     """
@@ -43,25 +55,73 @@ class Graph:
         *,
         symmetrize: str | None = None,
         names: Iterable[Hashable] | None = None,
-        source: Choice = None,
-        target: Choice = None,
-        weight: Choice = None,
+        source: str | int | Sequence[str | int] | None = None,
+        target: str | int | Sequence[str | int] | None = None,
+        weight: str | int | None = None,
+        weights_are: str | None = None,
+        bipartite: bool | None = None,
     ) -> None:
-        notes: Iterable[str] = ()
+        self.notes: tuple[str, ...] = ()
+        self.origin = ""
+        self.numbered = False
         if isinstance(obj, Graph):
-            obj, names, notes = obj.to_scipy(), obj._names if names is None else names, obj.notes
-        elif not (sp.issparse(obj) or isinstance(obj, np.ndarray)):
-            obj, names = unwrap(obj, names, source, target, weight)
+            self.notes = obj.notes
+            names = obj._names if names is None else names
+            obj = obj.to_scipy()
+        if weight is False or weights_are or bipartite or not (isinstance(obj, np.ndarray | Edges) or sp.issparse(obj)):
+            from cheeger.io.objects import Options, unwrap
+
+            options = Options(source=source, target=target, weight=weight, weights_are=weights_are, bipartite=bipartite)
+            obj, names = unwrap(obj, names, options)
         if isinstance(obj, Edges):
             self._names: np.ndarray | None = obj.names
             adjacency, notes = merge(obj, symmetrize)
+            self.notes += tuple(notes)
+            self.origin = obj.origin
+            self.numbered = obj.numbered
         else:
             self._names = None if names is None else as_names(names)
-            adjacency = checked_adjacency(obj if weight is not False else unweighted(obj), symmetrize, self._names)
+            adjacency = checked_adjacency(obj, symmetrize, self._names)
         # For the layers above: weights in `csr` and `loops` are the user's divided by `unit`.
         self.csr, self.loops, self.unit = adjacency
-        self.notes = tuple(notes)
         self._derived: dict[Hashable, Any] = {}
+
+    @classmethod
+    def from_edges(
+        cls,
+        edges: Any,
+        weights: Any = None,
+        *,
+        names: Iterable[Hashable] | None = None,
+        weights_are: str | None = None,
+        bipartite: bool = False,
+    ) -> "Graph":
+        """Build a graph from a list or array of edges. Directions and repeats merge as in `read_graph`.
+
+        Parameters
+        ----------
+        edges : iterable or array
+            Pairs (u, v), triples (u, v, weight), or an array of shape (m, 2), (m, 3) or (2, m).
+        weights : array of m numbers, optional
+            The weights of pairs.
+        names : iterable, optional
+            All vertices in order, such as `range(n)`, to keep those without edges. By default they are those of the
+            edges: integers in order, and other names in order of appearance.
+        weights_are, bipartite
+            As in `read_graph`.
+
+        Returns
+        -------
+        Graph
+
+        Examples
+        --------
+        >>> Graph.from_edges([("a", "b"), ("b", "c")], [2, 0.5]).degrees.tolist()
+        [2.0, 2.5, 0.5]
+        """
+        from cheeger.io.objects import Options, from_edges
+
+        return cls(from_edges(edges, weights, names, Options(weights_are=weights_are, bipartite=bipartite)))
 
     @property
     def n(self) -> int:
@@ -126,7 +186,7 @@ class Graph:
         return {**self.__dict__, "_derived": {}}
 
     def __repr__(self) -> str:
-        return f"<Graph: {self.n:,} vertices, {self.m:,} edges>"
+        return f"<Graph: {self.n:,} vertices, {self.m:,} edges{self.origin and '. ' + self.origin}>"
 
 
 def as_graph(g: Any) -> Graph:

@@ -8,7 +8,7 @@ import numpy as np
 import scipy.sparse as sp
 
 from cheeger.graph.csr import INDEX, Csr
-from cheeger.graph.validate import Adjacency, checked_adjacency
+from cheeger.graph.validate import Adjacency, checked_adjacency, require_symmetrizer
 from cheeger.graph.wording import counted
 from cheeger.runtime.jit import kernel
 from cheeger.runtime.limits import require_graph_size
@@ -25,18 +25,17 @@ class Edges(NamedTuple):
     weights: np.ndarray | None
     names: np.ndarray  # Distinct, and of the types that `as_names` returns.
     notes: Sequence[str] = ()
+    origin: str = ""  # See `Graph.origin`.
+    directed: bool = True  # Whether the order of the ends may mean something.
+    keep_largest: bool = False  # Whether repeats keep their largest weight instead of adding up.
+    numbered: bool = False  # See `Graph.numbered`.
 
-
-def require_weights(weights: np.ndarray, place: Callable[[int], str]) -> np.ndarray:
-    """Return `weights` unless one is negative, NaN or infinite. `place(i)` says where the i-th was found."""
-    if len(weights) and not (weights.min() >= 0 and weights.max() < np.inf):
-        first = int(np.argmin((weights >= 0) & (weights < np.inf)))
-        kind = "negative" if weights[first] < 0 else "NaN" if np.isnan(weights[first]) else "infinite"
-        raise ValueError(
-            f"{place(first)}: {kind} weight {weights[first]:g}; weights are similarities, finite and at least 0 "
-            "(to ignore them, pass weight=False)"
-        )
-    return weights
+    def undirected(self, which: Any = True) -> "Edges":
+        """Declare that `which` edges have no direction, so that a-b and b-a are parallel and not one edge twice."""
+        turned = (self.sources > self.targets) & which
+        sources = np.where(turned, self.targets, self.sources)
+        targets = np.where(turned, self.sources, self.targets)
+        return self._replace(sources=sources, targets=targets, directed=not np.all(which))
 
 
 def merge(edges: Edges, symmetrize: str | None = None) -> tuple[Adjacency, list[str]]:
@@ -51,7 +50,8 @@ def merge(edges: Edges, symmetrize: str | None = None) -> tuple[Adjacency, list[
     require_graph_size(n, len(edges.sources))
     sources, targets = (np.require(ends, INDEX, ["C", "W"]) for ends in (edges.sources, edges.targets))
     weights = None if edges.weights is None else np.require(edges.weights, np.float64, ["C", "W"])
-    if symmetrize is not None:
+    require_symmetrizer(symmetrize)
+    if symmetrize is not None and edges.directed:
         arcs = sp.csr_array((np.ones(len(sources)) if weights is None else weights, (sources, targets)), shape=(n, n))
         return checked_adjacency(arcs.sign() if weights is None else arcs, symmetrize, edges.names), notes
     if weights is not None and not weights.all():
@@ -61,17 +61,18 @@ def merge(edges: Edges, symmetrize: str | None = None) -> tuple[Adjacency, list[
     lower = _Lower.of(n, sources, targets, weights)
     degrees, loops, tally = np.zeros(n + 1, INDEX), np.zeros(n), np.zeros(3, np.int64)
     backward, slots = np.empty_like(lower.weights), np.zeros(n, INDEX)
-    _by_rows(_merge_repeats, lower.starts.copy(), lower, backward, slots, degrees, loops, tally)
+    _by_rows(_merge_repeats, lower.starts.copy(), lower, backward, slots, degrees, loops, tally, edges.keep_largest)
     distinct, mutual, disagreeing = tally.tolist()
     looped = np.count_nonzero(loops)
     repeats = len(sources) - distinct - mutual - looped
-    combine, forward = np.add if disagreeing else np.maximum, lower.weights[:distinct]
+    forward = lower.weights[:distinct]
+    combine = np.add if disagreeing and not edges.keep_largest else np.maximum
     combine(forward, backward[:distinct], out=forward)
     del backward, slots
-    if mutual:
+    if mutual and not edges.keep_largest:
         fate = "their weights differ, so the two were added up" if disagreeing else "each counts once"
         notes.append(f"Found {counted(mutual, 'edge')} listed in both directions; {fate}.")
-    if repeats:
+    if repeats and not edges.keep_largest:
         fate = "each edge counts once" if weights is None else "their weights were added up"
         notes.append(f"Merged {counted(repeats, 'repeat')} of edges listed before; {fate}.")
     if looped:
@@ -142,7 +143,7 @@ def _fill_rows(
 @kernel
 def _merge_repeats(
     start: int, stop: int, listed: np.ndarray, lower: _Lower, backward: np.ndarray, slots: np.ndarray,
-    degrees: np.ndarray, loops: np.ndarray, tally: np.ndarray,
+    degrees: np.ndarray, loops: np.ndarray, tally: np.ndarray, keep_largest: bool,
 ) -> None:  # fmt: skip
     """Compact rows in place, summing each direction apart. `tally` counts distinct, mutual and disagreeing edges."""
     starts, others, forward = lower
@@ -164,7 +165,9 @@ def _merge_repeats(
                 if weighted:
                     forward[slot] = backward[slot] = 0.0
             others[slot] |= 1 + reverse
-            if weighted:
+            if keep_largest:
+                forward[slot] = max(forward[slot], weight)
+            elif weighted:
                 forward[slot] += weight * (1 - reverse)
                 backward[slot] += weight * reverse
         for slot in range(first, filled):

@@ -18,7 +18,7 @@ INTEGER_TEXT = r"0|-?[1-9][0-9]{0,18}"
 
 def as_array(values: Iterable[Any]) -> np.ndarray:
     """Return an array of integers if all values are integers. Others stay as they are: no number becomes text."""
-    if hasattr(values, "__array__"):
+    if hasattr(values, "__array__") and not str(getattr(values, "dtype", "")).endswith("Int128"):  # NumPy has none.
         array = np.asarray(values)
         # A data frame's integers turn into floats when one is missing, which would merge large ones.
         if array.dtype.kind not in ("Of" if hasattr(values, "to_list") else "O"):

@@ -1,18 +1,83 @@
 """From two columns of vertex names to positions. Integers are put in order, other names in order of appearance."""
 
 from itertools import chain, count
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from cheeger.graph.csr import INDEX
 from cheeger.graph.names import as_array
-from cheeger.runtime.jit import kernel
+from cheeger.runtime.bytes import word_at
+from cheeger.runtime.jit import inlined, kernel
+from cheeger.runtime.prefetch import prefetch
 from cheeger.runtime.threads import run_all
 
-Numbered = tuple[np.ndarray, np.ndarray, Any]  # The sources' and the targets' positions, and the names.
+_STEP = 1 << 14  # Names per kernel call. The table has room for them all to be new.
+_AHEAD = 32  # How many names ahead the table is prefetched.
+_ODD = np.uint64(0x9E3779B97F4A7C15)
+_HALF = np.uint64(32)
+_LOW_HALF = np.uint64(0xFFFFFFFF)
 
-_STEP = 1 << 22  # Rows per kernel call, so that Ctrl-C is heard.
+
+class Numbered(NamedTuple):
+    """The two ends of each edge, as positions in `names`."""
+
+    sources: np.ndarray
+    targets: np.ndarray
+    names: Any
+
+
+class Spans(NamedTuple):
+    """Byte strings that lie in one array, with at least eight bytes after the last."""
+
+    text: np.ndarray  # uint8
+    starts: np.ndarray  # uint64
+    stops: np.ndarray  # uint64
+
+    def take(self, which: Any) -> "Spans":
+        return Spans(self.text, self.starts[which], self.stops[which])
+
+
+class Dictionary:
+    """Numbers byte strings in order of appearance, in a hash table with linear probing.
+
+    A string is kept as a record of 64-bit words: its length and number, then its bytes. A slot holds the upper half
+    of a hash, and where the record begins.
+    """
+
+    def __init__(self) -> None:
+        self._slots = np.zeros(0, np.uint64)
+        self._records = np.zeros(1, np.uint64)
+        self._sizes = np.array([0, 1])  # The number of strings, and the words that are in use.
+
+    def __len__(self) -> int:
+        return int(self._sizes[0])
+
+    def number(self, spans: Spans) -> np.ndarray:
+        """Return the number of each string, and keep those that are new."""
+        numbers = np.empty(len(spans.starts), INDEX)
+        for start in range(0, len(numbers), _STEP):
+            text, starts, stops = spans.take(slice(start, start + _STEP))
+            hashes = np.empty(len(starts), np.uint64)
+            self._reserve(len(starts), _hash(text, starts, stops, hashes))
+            _look_up(text, starts, stops, hashes, self._slots, self._records, self._sizes, numbers[start:])
+        return numbers
+
+    def strings(self) -> Spans:
+        """Return the distinct strings, in the order of their numbers."""
+        starts, stops = np.empty((2, len(self)), np.uint64)
+        _locate(self._records, starts, stops)
+        return Spans(self._records.view(np.uint8), starts, stops)
+
+    def _reserve(self, strings: int, words: int) -> None:
+        if 2 * (len(self) + strings) > len(self._slots):
+            old = self._slots
+            self._slots = np.zeros(1 << (3 * (len(self) + strings)).bit_length(), np.uint64)
+            _rehash(old, self._slots)
+        if self._sizes[1] + words >= len(self._records):
+            old = self._records[: self._sizes[1]]
+            self._records = np.zeros(2 * (len(old) + words), np.uint64)
+            self._records[: len(old)] = old
 
 
 def number_integers(sources: np.ndarray, targets: np.ndarray) -> Numbered:
@@ -22,83 +87,127 @@ def number_integers(sources: np.ndarray, targets: np.ndarray) -> Numbered:
             present = np.zeros(largest + 1, bool)
             run_all(lambda ends: present.__setitem__(ends, True), (sources, targets))
             if present.all():
-                return sources, targets, np.arange(largest + 1)
+                return Numbered(sources, targets, np.arange(largest + 1))
             sources, targets = run_all((np.cumsum(present, dtype=INDEX) - INDEX(1)).take, (sources, targets))
-            return sources, targets, np.flatnonzero(present)
-    ends, names = _distinct(sources, targets)
-    names, rank = np.unique(names, return_inverse=True)
-    return rank[ends[0]], rank[ends[1]], names
+            return Numbered(sources, targets, np.flatnonzero(present))
+    return in_order(by_appearance(sources, targets))
 
 
-def number_codes(sources: np.ndarray, targets: np.ndarray, names: np.ndarray) -> Numbered:
-    """Take positions in `names`, which are in some other order."""
-    ends, codes = _distinct(sources, targets)
-    return ends[0], ends[1], names[codes]
+def in_order(ends: Numbered) -> Numbered:
+    """Sort the names, and merge those that are equal."""
+    names, rank = np.unique(ends.names, return_inverse=True)
+    sources, targets = run_all(rank.astype(INDEX).take, ends[:2])
+    return Numbered(sources, targets, names)
 
 
-def number_texts(sources: Any, targets: Any) -> Numbered:
-    """Take two Polars string Series, and return the names as one."""
-    import polars as pl
-
-    for seed in count():
-        # Numbering 64-bit hashes is several times as fast as Polars' categories. A collision gets another seed.
-        frame = pl.DataFrame({"sources": sources, "targets": targets})
-        ends, firsts = _by_appearance(*(column.to_numpy(writable=True) for column in frame.select(pl.all().hash(seed))))
-        names = pl.concat([sources, targets]).gather((firsts >> 1) + (firsts & 1) * len(sources))
-        if all(run_all(lambda side: names.gather(ends[side]).equals(frame[:, side]), (0, 1))):  # noqa: B023
-            break
-    return ends[0], ends[1], names
+def by_appearance(sources: np.ndarray, targets: np.ndarray) -> Numbered:
+    """Number 64-bit integers."""
+    keys = np.zeros(2 * len(sources) + 1, np.int64)
+    keys[:-1:2] = sources
+    keys[1::2] = targets
+    bounds = np.arange(0, keys.nbytes, 8, np.uint64)
+    dictionary = Dictionary()
+    numbers = dictionary.number(Spans(keys.view(np.uint8), bounds[:-1], bounds[1:]))
+    names = np.empty(len(dictionary), np.int64)
+    names[numbers] = keys[:-1]
+    return Numbered(numbers[::2], numbers[1::2], names)
 
 
 def number_objects(sources: list[Any], targets: list[Any]) -> Numbered:
     names = dict.fromkeys(chain.from_iterable(zip(sources, targets, strict=True)))
     position = dict(zip(names, count(), strict=False)).__getitem__
-    return np.fromiter(map(position, sources), INDEX), np.fromiter(map(position, targets), INDEX), as_array(names)
+    ends = [np.fromiter(map(position, end), INDEX, len(end)) for end in (sources, targets)]
+    return Numbered(ends[0], ends[1], as_array(names))
 
 
-def _distinct(sources: np.ndarray, targets: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    ends, firsts = _by_appearance(sources.astype(np.int64).view(np.uint64), targets.astype(np.int64).view(np.uint64))
-    return ends, np.where(firsts & 1, targets[firsts >> 1], sources[firsts >> 1]).astype(np.int64)
-
-
-def _by_appearance(sources: np.ndarray, targets: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Return each end's number (2 x rows), and for each number 2 * row + side of its first appearance."""
-    ends, firsts = np.empty((2, len(sources)), INDEX), np.empty(2 * len(sources), np.int64)
-    table, state, bits = np.zeros((0, 2), np.uint64), np.zeros(2, np.int64), 12
-    while state[0] < len(sources):
-        if 2 * state[1] >= len(table):
-            bits += 2
-            old, table = table, np.zeros((1 << bits, 2), np.uint64)
-        else:
-            old = table[:0]
-        _number_keys(sources, targets, min(len(sources), state[0] + _STEP), old, table, bits, ends, firsts, state)
-    return ends, firsts[: state[1]]
+@inlined
+def _word(text: np.ndarray, offset: np.uint64, stop: np.uint64) -> np.uint64:
+    """Return the eight bytes at `offset`, with zeros for those from `stop` on."""
+    spare_bits = np.uint64(64) - np.uint64(8) * min(stop - offset, np.uint64(8))
+    return word_at(text, offset) & (~np.uint64(0) >> spare_bits)
 
 
 @kernel
-def _number_keys(
-    sources: np.ndarray, targets: np.ndarray, stop: int, old: np.ndarray, table: np.ndarray, bits: int,
-    ends: np.ndarray, firsts: np.ndarray, state: np.ndarray,
-) -> None:  # fmt: skip
-    """Move `old` into `table`, of rows (key, number + 1), and go on from `state` (row, count) until it is half full."""
-    mask, shift, golden = len(table) - 1, np.uint64(64 - bits), np.uint64(0x9E3779B97F4A7C15)
-    for entry in range(len(old)):
-        if old[entry, 1]:
-            slot = np.int64(old[entry, 0] * golden >> shift)
-            while table[slot, 1]:
-                slot = (slot + 1) & mask
-            table[slot, 0], table[slot, 1] = old[entry, 0], old[entry, 1]
-    row, found = state[0], state[1]
-    while row < stop and 2 * found < len(table):
-        for side in range(2):
-            key = targets[row] if side else sources[row]
-            slot = np.int64(key * golden >> shift)
-            while table[slot, 1] and table[slot, 0] != key:
-                slot = (slot + 1) & mask
-            if not table[slot, 1]:
-                firsts[found] = 2 * row + side
-                found += 1
-                table[slot, 0], table[slot, 1] = key, found
-            ends[side, row] = table[slot, 1] - np.uint64(1)
-        row += 1
-    state[0], state[1] = row, found
+def _hash(text: np.ndarray, starts: np.ndarray, stops: np.ndarray, hashes: np.ndarray) -> int:
+    """Fill `hashes`, and return how many words the strings' records would take."""
+    size = len(starts)
+    for i in range(len(starts)):
+        offset = starts[i]
+        code = stops[i] - offset
+        while offset < stops[i]:
+            code = (code ^ _word(text, offset, stops[i])) * _ODD
+            code ^= code >> _HALF
+            offset += np.uint64(8)
+            size += 1
+        hashes[i] = (code * _ODD) >> _HALF
+    return size
+
+
+@kernel
+def _look_up(
+    text: np.ndarray,
+    starts: np.ndarray,
+    stops: np.ndarray,
+    hashes: np.ndarray,
+    slots: np.ndarray,
+    records: np.ndarray,
+    sizes: np.ndarray,
+    numbers: np.ndarray,
+) -> None:
+    one = np.uint64(1)
+    mask = np.uint64(len(slots) - 1)
+    for i in range(len(starts)):
+        if i + 2 * _AHEAD < len(starts):
+            prefetch(slots, hashes[i + 2 * _AHEAD] & mask)
+            prefetch(records, slots[hashes[i + _AHEAD] & mask] & _LOW_HALF)
+        start = starts[i]
+        stop = stops[i]
+        slot = hashes[i] & mask
+        while slots[slot]:
+            head = slots[slot] & _LOW_HALF
+            if slots[slot] >> _HALF == hashes[i] and _holds(records, head, text, start, stop):
+                break
+            slot = (slot + one) & mask
+        else:
+            head = np.uint64(sizes[1])
+            slots[slot] = hashes[i] << _HALF | head
+            records[head] = (stop - start) << _HALF | np.uint64(sizes[0])
+            end = head + one
+            while start < stop:
+                records[end] = _word(text, start, stop)
+                start += np.uint64(8)
+                end += one
+            sizes[0] += 1
+            sizes[1] = end
+        numbers[i] = records[head] & _LOW_HALF
+
+
+@inlined
+def _holds(records: np.ndarray, head: np.uint64, text: np.ndarray, start: np.uint64, stop: np.uint64) -> bool:
+    same = records[head] >> _HALF == stop - start
+    while same and start < stop:
+        head += np.uint64(1)
+        same = records[head] == _word(text, start, stop)
+        start += np.uint64(8)
+    return same
+
+
+@kernel
+def _rehash(old: np.ndarray, slots: np.ndarray) -> None:
+    mask = np.uint64(len(slots) - 1)
+    for i in range(len(old)):
+        if old[i]:
+            slot = (old[i] >> _HALF) & mask
+            while slots[slot]:
+                slot = (slot + np.uint64(1)) & mask
+            slots[slot] = old[i]
+
+
+@kernel
+def _locate(records: np.ndarray, starts: np.ndarray, stops: np.ndarray) -> None:
+    head = 1
+    for i in range(len(starts)):
+        length = np.int64(records[head] >> _HALF)
+        starts[i] = 8 * (head + 1)
+        stops[i] = 8 * (head + 1) + length
+        head += 1 + (length + 7) // 8

@@ -21,6 +21,7 @@ SYMMETRIZERS: dict[str, Callable[[sp.csr_array], sp.csr_array]] = {
 }
 _ROUNDING = 1e-6  # Relative. Weights that once were float32 differ by this much, whatever their type is now.
 _ODD = np.uint64(0xD6E8FEB86659FD93)
+_FOR_EDGES = "; for a list or array of edges, use Graph.from_edges"
 _WIDEST_RANGE = 1e-250  # Lighter weights than this, relative to the heaviest, would underflow in products.
 
 
@@ -34,8 +35,7 @@ class Adjacency(NamedTuple):
 
 def checked_adjacency(obj: Any, symmetrize: str | None, names: np.ndarray | None) -> Adjacency:
     """Validate a sparse or dense matrix and copy it. A clean CSR matrix is read twice and never converted."""
-    if symmetrize is not None and symmetrize not in SYMMETRIZERS:
-        raise ValueError(f"symmetrize must be one of {', '.join(map(repr, SYMMETRIZERS))}, got {symmetrize!r}")
+    require_symmetrizer(symmetrize)
     matrix = _as_csr(obj)
     if names is not None and len(names) != matrix.shape[0]:
         raise ValueError(f"got {len(names)} names for {matrix.shape[0]} vertices; give one name per vertex")
@@ -45,14 +45,21 @@ def checked_adjacency(obj: Any, symmetrize: str | None, names: np.ndarray | None
     return adjacency
 
 
+def require_symmetrizer(symmetrize: str | None) -> None:
+    if symmetrize is not None and symmetrize not in SYMMETRIZERS:
+        raise ValueError(f"symmetrize must be one of {', '.join(map(repr, SYMMETRIZERS))}, got {symmetrize!r}")
+
+
 def _as_csr(obj: Any) -> sp.csr_array:
     matrix: Any = obj if sp.issparse(obj) else np.asarray(obj)
     if matrix.dtype.kind not in "biuf":
         given = f"{type(obj).__name__} of {matrix.dtype}" if matrix.ndim else type(obj).__name__
-        remedy = "; use read_graph for a file" if isinstance(obj, str) or hasattr(obj, "__fspath__") else ""
+        remedy = "; use read_graph for a file" if isinstance(obj, str) or hasattr(obj, "__fspath__") else _FOR_EDGES
         raise ValueError(f"a graph needs a square matrix of real weights, got {given}{remedy}")
     if matrix.ndim != 2 or matrix.shape[0] != matrix.shape[1]:
-        raise ValueError(f"an adjacency matrix must be square, got shape {matrix.shape}")
+        remedy = _FOR_EDGES if min(matrix.shape, default=0) <= 3 and not sp.issparse(matrix) else ""
+        remedy += "; if its rows and columns are two kinds of vertex, use Graph(matrix, bipartite=True)"
+        raise ValueError(f"an adjacency matrix must be square, got shape {matrix.shape}{remedy}")
     if matrix.shape[0] == 0:
         raise ValueError("the graph has no vertices")
     if not sp.issparse(matrix):
@@ -100,7 +107,10 @@ def _cleaned(original: sp.csr_array, symmetrize: str | None, names: np.ndarray |
         weight = matrix.data[bad.argmax()]
         kind = "negative" if weight < 0 else "NaN" if np.isnan(weight) else "infinite"
         where = edge(matrix, bad.argmax())[2]
-        raise ValueError(f"{kind} weight on edge {where}: {weight}; weights are similarities, finite and at least 0")
+        remedy = "; Graph(matrix, weights_are='correlations') leaves out negative edges" * (kind == "negative")
+        raise ValueError(
+            f"{kind} weight on edge {where}: {weight}; weights are similarities, finite and at least 0{remedy}"
+        )
     if matrix.nnz and matrix.data.min() < matrix.data.max() * _WIDEST_RANGE:
         where = edge(matrix, matrix.data.argmin())[2]
         raise ValueError(f"the weight on edge {where} is under {_WIDEST_RANGE:g} times the largest; set it to 0")
@@ -116,6 +126,8 @@ def _cleaned(original: sp.csr_array, symmetrize: str | None, names: np.ndarray |
             raise ValueError(
                 f"the matrix is not symmetric: edge {where} has weight {matrix[u, v]:g} but {matrix[v, u]:g} in "
                 "reverse; pass Graph(matrix, symmetrize='max'), or 'min', 'mean' or 'sum'"
+                + _FOR_EDGES
+                * (matrix.shape[0] <= 3)
             )
         matrix = larger
     matrix.sum_duplicates()

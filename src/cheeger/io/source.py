@@ -9,32 +9,19 @@ import lzma
 import os
 import re
 import sys
+import zipfile
 import zlib
 from collections.abc import Iterator
 from pathlib import Path
 from typing import IO, Any, NamedTuple
 
-from cheeger.graph.columns import Choice
 from cheeger.runtime.limits import require_memory
 from cheeger.runtime.progress import announce
 
 File = str | os.PathLike[str] | IO[Any]
 
 _DECOMPRESSORS: dict[bytes, Any] = {b"\x1f\x8b": gzip.open, b"BZh[1-9]1AY": bz2.open, b"\xfd7zXZ\x00": lzma.open}
-_CHUNK = 8 << 20  # Bytes per step of work, so that Ctrl-C is heard and one odd line slows down only its chunk.
-
-
-class Options(NamedTuple):
-    """What the user has settled. None means "find out"."""
-
-    source: Choice = None
-    target: Choice = None
-    weight: Choice = None
-    header: bool | None = None
-    separator: str | None = None
-    decimal: str | None = None
-    encoding: str = "utf-8"
-    sheet: str | None = None
+_CHUNK = 8 << 20  # Bytes unpacked between checks of the free memory.
 
 
 class Source(NamedTuple):
@@ -66,6 +53,10 @@ class Source(NamedTuple):
     def line_at(self, offset: int) -> int:
         return self.data.count(b"\n", 0, offset) + 1
 
+    def after_line(self, offset: int) -> int:
+        """Return the offset of the next line."""
+        return self.data.find(b"\n", offset) + 1 or len(self.data)
+
     def text(self, encoding: str) -> "Source":
         """Return the same file in UTF-8 with plain line ends."""
         data, remedy = self.data, "pass its encoding, such as encoding='cp1252' or encoding='utf-16'"
@@ -81,23 +72,20 @@ class Source(NamedTuple):
             data = data.replace(b"\r\n", b"\n").replace(b"\r", b"\n")
         return Source(self.name, data)
 
-    def lines(self, start: int = 0) -> Iterator[tuple[int, int, str]]:
-        """Yield (line number, offset, text) for each line from byte `start` on."""
-        stream = io.BytesIO(self.data)
-        stream.seek(start)
-        for number, line in enumerate(stream, self.line_at(start)):
-            yield number, start, line.decode().removesuffix("\n")
-            start += len(line)
+    def require_room_to_unzip(self) -> None:
+        if self.data.startswith(b"PK\x03\x04"):
+            try:
+                members = zipfile.ZipFile(io.BytesIO(self.data)).infolist()
+            except zipfile.BadZipFile:
+                raise self.error(None, "the file is damaged or cut short") from None
+            require_memory(2 * sum(member.file_size for member in members), f"unpacking {self.name}")
 
-    def chunks(self, start: int) -> Iterator[bytes]:
-        """Yield the bytes from `start` on in runs of whole lines, not cutting inside quotes."""
-        while start < len(self.data):
-            announce(f"Reading {self.name}", start / len(self.data))
-            stop = self.data.find(b"\n", start + _CHUNK) + 1 or len(self.data)
-            if self.data.find(b'"', start, stop) >= 0 and self.data.count(b'"', start, stop) % 2:
-                stop = self.data.find(b"\n", max(self.data.find(b'"', stop), stop)) + 1 or len(self.data)
-            yield self.data[start:stop]
-            start = stop
+    def lines(self) -> Iterator[tuple[int, int, str]]:
+        """Yield (line number, offset, text) for each line."""
+        offset = 0
+        for number, line in enumerate(io.BytesIO(self.data), 1):
+            yield number, offset, line.decode().removesuffix("\n")
+            offset += len(line)
 
 
 def load(file: File) -> Source:

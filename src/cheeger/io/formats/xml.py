@@ -1,16 +1,15 @@
-"""GraphML, GEXF and GML."""
+"""GraphML and GEXF."""
 
-import html
-import re
-from typing import Any
+import contextlib
+import math
+from datetime import datetime
 from xml.parsers import expat
 
 from cheeger.graph.edges import Edges
 from cheeger.graph.wording import quoted
-from cheeger.io.declared import Declarations
-from cheeger.io.source import Options, Source
-
-_GML_TOKEN = re.compile(r'\n|#.*|"[^"]*"|[\[\]]|[^\s\[\]]+')
+from cheeger.io.formats.declared import Declarations
+from cheeger.io.options import Options
+from cheeger.io.source import Source
 
 
 def read_xml(source: Source, options: Options) -> Edges:
@@ -21,7 +20,7 @@ def read_xml(source: Source, options: Options) -> Edges:
         raise source.error(error.lineno, f"the XML is broken: {expat.ErrorString(error.code)}") from None
     except LookupError as error:
         raise source.error(1, str(error)) from None
-    return reader.found.edges(options.weight)
+    return reader.found.edges(options)
 
 
 class _XmlReader:
@@ -33,6 +32,7 @@ class _XmlReader:
         self.scope = self.declared = self.key = ""
         self.owners: list[tuple[str, str]] = []  # The open nodes and edges, innermost last.
         self.text: list[str] = []
+        self.direction = ""  # The graph's default.
         self.parser = expat.ParserCreate()
         self.parser.buffer_text = True
         self.parser.StartElementHandler, self.parser.EndElementHandler = self.start, self.end
@@ -49,10 +49,14 @@ class _XmlReader:
             if tag not in ("graphml", "gexf"):
                 self.refuse(f"expected GraphML or GEXF, but the document is {quoted(tag)}")
             self.found.format_name = "GEXF" if tag == "gexf" else "GraphML"
+        elif tag == "graph":
+            default = "undirected" if self.found.format_name == "GEXF" else ""
+            self.direction = given.get("edgedefault") or given.get("defaultedgetype", default)
         elif tag == "node":
             self.owners.append((tag, self.found.add_vertex(line, given.get("id"), given.get("label"))))
         elif tag == "edge":
-            self.found.add_edge(line, given.get("source"), given.get("target"))
+            direction = given.get("directed") or given.get("type") or self.direction
+            self.found.add_edge(line, given.get("source"), given.get("target"), direction in ("undirected", "false"))
             self.owners.append((tag, ""))
             if "weight" in given:
                 self.found.describe_edge("weight", given["weight"])
@@ -67,7 +71,8 @@ class _XmlReader:
         elif tag == "data":
             self.key = given.get("key", "")
         elif tag == "attvalue":
-            self.describe(given.get("for") or given.get("id", ""), given.get("value", ""))
+            dynamic = not given.keys().isdisjoint(["start", "end", "startopen", "endopen", "timestamp"])
+            self.describe(given.get("for") or given.get("id", ""), given.get("value", ""), given if dynamic else None)
         elif tag == "hyperedge":
             self.refuse("a hyperedge has no place in a graph; replace it by ordinary edges")
 
@@ -83,43 +88,22 @@ class _XmlReader:
             self.found.defaults[self.declared] = text
         self.text.clear()
 
-    def describe(self, key: str, value: str) -> None:
+    def describe(self, key: str, value: str, period: dict[str, str] | None = None) -> None:
         kind, vertex = self.owners[-1] if self.owners else ("graph", "")
         title = self.titles.get((kind, key)) or self.titles.get(("all", key), key)
-        if kind == "edge":
+        if kind == "edge" and period:
+            self.found.describe_period(title, value, _duration(period))
+        elif kind == "edge":
             self.found.describe_edge(title, value)
         elif kind == "node" and (title == "name" or (title.lower() == "label" and not self.found.labels[vertex])):
             self.found.labels[vertex] = value
 
 
-def read_gml(source: Source, options: Options) -> Edges:
-    found, line, key, graphs = Declarations(source, "GML"), 1, None, 0
-    blocks: list[tuple[str, int, dict[str, Any]]] = [("", 1, {})]  # Each open block's key, line and values.
-    for match in _GML_TOKEN.finditer(source.data.decode()):
-        token = match[0]
-        if token[0] in "\n#":
-            pass
-        elif key is None and token == "]" and len(blocks) > 1:
-            kind, start, values = blocks.pop()
-            graphs += kind == "graph" and len(blocks) == 1
-            if kind == "node" and len(blocks) == 2:
-                found.add_vertex(start, values.get("id"), values.get("name") or values.get("label"))
-            elif kind == "edge" and len(blocks) == 2:
-                found.add_edge(start, values.pop("source", None), values.pop("target", None))
-                for title, value in values.items():
-                    found.describe_edge(title, value)
-        elif key is None and (token[0].isalpha() or token[0] == "_"):
-            key = token.lower()
-        elif key is None or token == "]" or token.count('"') == 1:
-            raise source.error(line, f"expected a {'key' if key is None else 'value'} of GML, got {quoted(token)}")
-        elif token == "[":
-            blocks.append((key, line, {}))
-            key = None
-        else:
-            blocks[-1][2][key], key = html.unescape(token[1:-1]) if token[0] == '"' else token, None
-        line += token.count("\n")
-    if len(blocks) > 1:
-        raise source.error(blocks[-1][1], "this bracket is never closed; the file may have been cut short")
-    if graphs != 1:
-        raise source.error(None, f"expected one 'graph [ ... ]' of GML, found {graphs}")
-    return found.edges(options.weight)
+def _duration(given: dict[str, str]) -> float | None:
+    """Return how long a dynamic GEXF value holds, if it says."""
+    start, end = (given.get(bound) or given.get(f"{bound}open", "") for bound in ("start", "end"))
+    with contextlib.suppress(ValueError):
+        return float(end) - float(start) if math.isfinite(float(end) - float(start)) else None
+    with contextlib.suppress(ValueError, TypeError):
+        return (datetime.fromisoformat(end) - datetime.fromisoformat(start)).total_seconds()
+    return None

@@ -1,0 +1,177 @@
+"""The header finder: where a table begins in its text, and whether a row of titles heads it."""
+
+import re
+from collections import Counter
+from collections.abc import Callable, Sequence
+from typing import NamedTuple
+
+from cheeger.graph.wording import examples
+from cheeger.io.options import Options
+from cheeger.io.source import Source
+from cheeger.io.table import titles, tokens
+from cheeger.io.table.base import MISSING, Column, is_number, question
+from cheeger.io.table.label_columns import CountKnown
+from cheeger.io.table.titles import DOUBTFUL, Role
+from cheeger.io.table.tokens import BLANKS, Dialect, Row
+
+_DEEPEST = 30  # Rows of text above a table.
+_NAME_WORDS = re.compile(r"(node|vertex|name|user|person|friend|gene|protein|author|item|entity|character|id)s?")
+
+
+class Header(NamedTuple):
+    row: Row | None
+    body: list[Row]
+
+
+def find_header(
+    source: Source, dialect: Dialect, rows: list[Row], options: Options, known: CountKnown | None = None
+) -> Header:
+    """Divide a text's first rows into a header and data, and drop any title above them."""
+    header = None
+    for i, row in enumerate(rows[:_DEEPEST] if options.header is not False else []):
+        below = rows[i + 1 :]
+        fits = not below or row.filled <= max(len(other.cells) for other in below[-20:])
+        if fits and _says_so(row.cells, options) and not (i and _recurs(row, below)):
+            return Header(row, below)
+        set_apart = i == 0 or _follows_gap(source, row) or rows[i - 1].filled != row.filled
+        if fits and set_apart and _differs_from_data(row, below):
+            header = Header(row, below)  # A later one wins: this may be a title, or name groups of columns.
+        if is_number(row.cells[0]) or _recurs(row, below):
+            break
+    if header:
+        return header
+    first, *rest = body = _below_title(source, rows)
+    if options.header is not None:
+        return Header(first, rest) if options.header else Header(None, body)
+    if commented := _in_comment(source, dialect, first, options):
+        return Header(commented, body)
+    return Header(first, rest) if _is_header(source, dialect, first, rest, known) else Header(None, body)
+
+
+def columns_of(rows: list[Row], width: int) -> list[Column]:
+    return [Column(i, "", [row.cells[i] if i < len(row.cells) else "" for row in rows]) for i in range(width)]
+
+
+def usual_width(rows: list[Row]) -> int:
+    return Counter(len(row.cells) for row in reversed(rows)).most_common(1)[0][0]
+
+
+def _says_so(cells: list[str], options: Options) -> bool:
+    """Whether a row has titles that the user asked for, or that no one would give to vertices."""
+    found = {titles.plain(cell) for cell in cells}
+    choices = [options.source, options.target, options.weight, options.vertex, options.cluster]
+    asked = [part for key in choices for part in (key if isinstance(key, list | tuple) else [key])]
+    asked = [part for part in asked if isinstance(part, str) and not part.replace(",", "").isdecimal()]
+    if asked and all(titles.plain(key) in found or set(map(titles.plain, key.split(","))) <= found for key in asked):
+        return True
+    if found.intersection(titles.VERTEX) and ("value" in found or any(map(titles.names_clusters, cells))):
+        return True
+    return any(pair.rank == 0 or (pair.rank < DOUBTFUL and len(pair.marker) > 1) for pair in titles.pairs(cells[:99]))
+
+
+def _differs_from_data(row: Row, below: list[Row]) -> bool:
+    """Whether a row has words above numbers, numbers above words, or the empty corner of a table with an index."""
+    if not below or len(row.cells) < usual_width(below) - 1 or row.filled < min(2, below[-1].filled - 1):
+        return False
+    cells = row.cells[:12]
+    columns = columns_of(below, len(cells))
+    heads = [(cell, column) for cell, column in zip(cells, columns, strict=True) if any(column.cells)]
+    if not heads:
+        return False
+    if not heads[0][0] and all(heads[0][1].cells):
+        return True
+    if len(row.cells) == usual_width(below) - 1 and row.cells[:2] == list(columns[0].cells[:2]):  # R's matrices.
+        return len(row.cells) > 1 and len(below) > 1
+    numbers = [cell for cell, column in heads if column.is_numeric and cell.lower() not in MISSING]
+    if any(map(is_number, cells)):
+        if titles.are_defaults(row.cells) and row.cells[0] in ("0", "1") and len(cells) > 1:
+            return len(numbers) < len(heads) or len(cells) > 4 or (len(cells) == len(below) > 2 and cells[0] == "0")
+        return len(cells) > 3 and not is_number(cells[0]) and cells[1:4] == list(columns[0].cells[:3])  # A matrix.
+    # One word among the numbers is a fault in the data if the row's other cells come again.
+    lone = len(numbers) == 1 and titles.role(numbers[0]) == Role.UNKNOWN
+    return any(re.search(r"^\W*[^\W\d]", cell) for cell in numbers) and not (lone and _recurs(row, below))
+
+
+def _recurs(row: Row, below: list[Row]) -> bool:
+    """Whether one of a row's first names comes again, as vertices do and titles do not."""
+    names = {cell for cell in row.cells[:3] if cell and not is_number(cell)}
+    return any(names.intersection(other.cells[:3]) and other.cells != row.cells for other in below)
+
+
+def _follows_gap(source: Source, row: Row) -> bool:
+    return re.search(rb"\n[\s,;|\"]*\n\Z", source.data[max(row.offset - 1000, 0) : row.offset]) is not None
+
+
+def _below_title(source: Source, rows: list[Row]) -> list[Row]:
+    """Drop text above the table. A short first row of data stays, to be reported."""
+    usual = Counter(row.filled for row in reversed(rows)).most_common(1)[0][0]
+    start = next(i for i, row in enumerate(rows) if row.filled == usual)
+    if any(is_number(row.cells[0]) or _recurs(row, rows[start:]) for row in rows[:start]):
+        return rows
+    prose = all((row.filled > usual and len(row.cells) > 3) or " " in row.cells[0] for row in rows[:start])
+    wider = all(
+        row.filled != usual and (row.filled == 1 or len(row.cells) != usual_width(rows)) for row in rows[:start]
+    )
+    return rows[start:] if wider and (prose or _follows_gap(source, rows[start])) else rows
+
+
+def _in_comment(source: Source, dialect: Dialect, first: Row, options: Options) -> Row | None:
+    """SNAP, BioGRID, Infomap and NumPy's `savetxt` put the titles in a comment."""
+    above = source.data[: first.offset]
+    for line in reversed(list(re.finditer(rb"(?m)^ *[#%]+( *)(.*)", above))[-_DEEPEST:]):
+        for separator in dict.fromkeys([dialect.separator, BLANKS]):
+            cells = tokens.split(line[2], separator)
+            if len(cells) == len(first.cells) and not any(map(is_number, cells)):
+                attached = len(cells) > 2 and separator != BLANKS and not line[1]
+                distances = any(titles.role(cell) in (Role.DISTANCE, Role.EVALUE) for cell in cells[2:])
+                if attached or distances or _says_so(cells, options) or titles.pairs(cells[:99]):
+                    return Row(line.start(), cells)
+    return None
+
+
+def _is_header(source: Source, dialect: Dialect, row: Row, rest: list[Row], known: CountKnown | None) -> bool:
+    """Decide on a first row whose cells are of the same types as those below it, or ask."""
+    cells = [cell for cell in row.cells if cell]
+    if known and known(cells[:2]):
+        return False
+    if any(map(is_number, cells)):
+        # pandas' default titles. A list that really begins with the edge 0-1 goes on near it.
+        defaults = cells == [str(i) for i in range(len(cells))] and dialect.separator != BLANKS and len(cells) > 1
+        if not (defaults and rest and (len(cells) > 2 or not {"0", "1", "2", "3"}.intersection(rest[0].cells))):
+            return False
+    elif _recurs(row, rest) or (len(cells) < 2 and cells != ["x"] and not (rest and rest[0].filled > 1)):
+        return False
+    elif len(cells) < 2:
+        return titles.names_clusters(cells[0]) or cells == ["x"]  # R's title for a vector.
+    elif _shapes(cells) <= _shapes([cell for other in rest for cell in other.cells]):
+        return False
+    elif rest and _occurs_again(source, dialect, cells[:2], rest[0].offset):
+        return False
+    elif known or _are_titles(cells, bool(rest)):
+        return True
+    elif not rest:
+        return False
+    doubt = f"{source.place(source.line_at(row.offset))}: {examples(cells)} could be a header or data"
+    raise question(doubt, "header=True or header=False", [each.cells for each in [row, *rest[:2]]])
+
+
+def _are_titles(cells: list[str], above_data: bool) -> bool:
+    if all(any(map(_NAME_WORDS.fullmatch, titles.words(cell))) for cell in cells[:2]):
+        return True
+    return above_data and bool(titles.pairs(cells[:99]) or any(map(titles.names_clusters, cells)))
+
+
+def _shapes(cells: Sequence[str]) -> set[str]:
+    """Serial names, such as n17, have one shape. So have single letters, and long codes."""
+    return {
+        "letter" if len(cell) == 1 else "code" if re.fullmatch(r"[\da-fA-F-]{8,}", cell) else re.sub(r"\d+", "0", cell)
+        for cell in cells
+    }
+
+
+def _occurs_again(source: Source, dialect: Dialect, names: list[str], start: int) -> bool:
+    border = rb'[\s"%b]' % re.escape(dialect.separator).encode()
+    patterns = (
+        rb"%b(?<=%b%b)(?:%b|\Z)" % (name, border, name, border) for name in map(re.escape, map(str.encode, names))
+    )
+    return any(re.compile(pattern).search(source.data, start) for pattern in patterns)

@@ -1,0 +1,137 @@
+"""Tables that are matrices, with the vertices' names above, beside, both or nowhere."""
+
+import re
+from collections import Counter
+from typing import Any, NamedTuple
+
+import numpy as np
+import scipy.sparse as sp
+
+from cheeger.graph.edges import Edges
+from cheeger.graph.names import as_array, is_integer_text
+from cheeger.graph.wording import counted, examples, quoted
+from cheeger.io.entries import matrix_edges
+from cheeger.io.options import Options
+from cheeger.io.table import titles
+from cheeger.io.table.base import Column, Kind, Table
+from cheeger.io.table.titles import DOUBTFUL, Role
+from cheeger.io.weights import smaller_is_closer
+
+_WIDEST_EDGES = 4  # Up to this many columns of numbers may as well be edges with a weight and a time.
+_TRIANGLES_TRIED = 50  # Vertices among which the triangle inequality is tested.
+
+
+class _Layout(NamedTuple):
+    heads: Column | None  # The names beside the matrix.
+    entries: list[Column]
+
+
+def is_matrix(table: Table, options: Options) -> bool:
+    """Whether a table is a matrix rather than a list of edges."""
+    if options.format in ("edges", "matrix") or options.source is not None or options.target is not None:
+        return options.format == "matrix"
+    heads, entries = _layout(table)
+    size = len(entries)
+    if size < 2 or any(column.kind in (Kind.TEXT, Kind.DATE) and not len(column.numbers) for column in entries[:20]):
+        return False
+    square = table.height == size or (not table.complete and table.height < size)
+    if heads and table.titled and _are_titles(heads, entries):
+        return square or size > _WIDEST_EDGES
+    pairs = titles.pairs([column.title for column in entries[:20]]) if table.titled else []
+    if any(pair.rank < DOUBTFUL or size <= _WIDEST_EDGES for pair in pairs):
+        return False
+    named = heads is not None and heads.kind == Kind.TEXT and heads.is_unique
+    if any(column.role != Role.UNKNOWN for column in entries[:_WIDEST_EDGES]) and not (named and heads.is_index):  # type: ignore[union-attr]
+        return False
+    if heads and not (named or heads.is_index):
+        return False
+    if size > _WIDEST_EDGES or (named and table.titled and (size > 2 or heads.is_index)):  # type: ignore[union-attr]
+        if square or options.bipartite:
+            return True
+        doubt = "these columns of numbers are neither a square matrix nor plainly a list of edges"
+        remedy = "bipartite=True if the rows and the columns are two kinds of vertex, or source= and target="
+        raise table.question(doubt, remedy)
+    return square and _is_small_matrix(entries)
+
+
+def _layout(table: Table) -> _Layout:
+    heads = next((column for column in table.columns if column.is_index), None)
+    entries = [column for column in table.columns if not column.is_index]
+    if not heads and entries and (entries[0].kind == Kind.TEXT or _are_titles(entries[0], entries[1:])):
+        heads = entries.pop(0)
+    return _Layout(heads, entries)
+
+
+def _are_titles(heads: Column, entries: list[Column]) -> bool:
+    above = {str(column.title) for column in entries}
+    return heads.is_unique and all(head and (head in above or _as_r_title(head) in above) for head in heads.cells)
+
+
+def _as_r_title(name: str) -> str:
+    """R's `read.csv` makes X101 of 101, and a.b of a-b."""
+    return re.sub(r"[^\w.]", ".", name if re.match(r"[^\W\d_]|\.", name) else f"X{name}")
+
+
+def _is_small_matrix(entries: list[Column]) -> bool:
+    if any(len(column.numbers) != len(entries) for column in entries):
+        return any(cell.lower() in ("", "na", "nan") for column in entries[:2] for cell in column.cells[1:])
+    values = np.array([column.numbers for column in entries])
+    no_edges = len(values) == 4 or not values.diagonal().any() or Kind.FRACTION in (entries[0].kind, entries[1].kind)
+    return (np.array_equal(values, values.T) and no_edges) or (len(values) > 2 and set(values.flat) <= {0, 1})
+
+
+def table_matrix(table: Table, options: Options) -> Edges:
+    heads, entries = _layout(table)
+    if not entries:
+        raise ValueError("the matrix has no column of numbers")
+    height, rows, columns, values = table.entries(entries)
+    above = [column.title for column in entries] if entries[0].title != "" else list(range(len(entries)))
+    beside = as_array(table.names(heads)).tolist() if heads else list(range(height))
+    for names in (above, beside):
+        if len(set(names)) < len(names):
+            raise ValueError(f"the name {quoted(Counter(names).most_common(1)[0][0])} heads several rows or columns")
+    if options.bipartite:
+        names = [*beside, *above]
+    elif height == len(entries):
+        names, order = _line_up(beside, above, named=heads is not None)
+        columns = order[columns]
+    else:
+        shape = f"{counted(height, 'row')} and {counted(len(entries), 'column')}"
+        remedy = "bipartite=True if they are two kinds of vertex, or source= and target= for a list of edges"
+        raise table.question(f"an adjacency matrix must be square, but this has {shape}", remedy)
+    matrix = sp.coo_array((values, (rows, columns)), shape=(height, len(entries)))
+    if options.weights_are is None and options.weight is not False and _is_metric(matrix):
+        raise table.question(*smaller_is_closer("this full matrix with a zero diagonal", Role.DISTANCE))
+    edges = matrix_edges(matrix, options, _typed(names), lambda i: table.place(rows[i]))
+    return edges._replace(notes=[*table.notes, *edges.notes])
+
+
+def _line_up(beside: list[Any], above: list[Any], named: bool) -> tuple[list[Any], np.ndarray]:
+    """Return the vertices' names, and the vertex of each column."""
+    position = {spell(str(name)): i for spell in (_as_r_title, str) for i, name in enumerate(beside)}
+    order = np.array([position.get(str(title), -1) for title in above])
+    if named and len(set(order.tolist()) - {-1}) == len(order):
+        return beside, order
+    if named and titles.are_defaults(above):
+        return beside, np.arange(len(above))
+    if titles.are_defaults(beside) and str(beside[0]).isdecimal():
+        return above, np.arange(len(above))
+    strangers = examples(sorted(set(map(str, above)) ^ set(map(str, beside))))
+    remedy = "pass bipartite=True if they are two kinds of vertex"
+    raise ValueError(f"rows and columns must have the same names, but differ in {strangers}; {remedy}")
+
+
+def _typed(names: list[Any]) -> np.ndarray:
+    whole = all(isinstance(name, str) and is_integer_text(name) for name in names)
+    return as_array(list(map(int, names)) if whole else names)
+
+
+def _is_metric(matrix: sp.coo_array) -> bool:
+    """Whether nearly all pairs have an entry, no vertex has one with itself, and no detour is shorter."""
+    n = matrix.shape[0]
+    if n != matrix.shape[1] or n < 4 or (matrix.row == matrix.col).any() or matrix.nnz < 0.45 * n * (n - 1):
+        return False
+    corner = matrix.tocsr()[:_TRIANGLES_TRIED, :_TRIANGLES_TRIED].toarray()
+    roots = np.sqrt(np.maximum(corner, corner.T).clip(0))  # Squared distances and 1 - r pass too.
+    detours = (roots[:, :, None] + roots[None]).min(axis=1)
+    return bool((roots <= 1.05 * detours).all()) and len(np.unique(roots)) > 2
