@@ -32,8 +32,8 @@ def read_table(source: Source, options: Options) -> Edges:
     if _NETWORKX_ATTRIBUTES.match(source.data):
         source, options = _without_attributes(source, options)
     table = open_text(source, options)
-    if options.format is None and options.source is None and not options.bipartite:
-        _require_an_edge_per_row(table)
+    if options.format is None and options.source is None:
+        _require_rows_alike(table)
     if is_matrix(table, options):
         return table_matrix(table, options)
     edges = table_edges(table, options)
@@ -88,22 +88,16 @@ def _without_attributes(source: Source, options: Options) -> tuple[Source, Optio
     return Source(source.name, data), options._replace(**known, header=False)  # type: ignore[arg-type]
 
 
-def _require_an_edge_per_row(table: TextTable) -> None:
-    """Ask about text that has the shape of something else."""
+def _require_rows_alike(table: TextTable) -> None:
+    """Ask about lists of neighbours, and refuse a row of units below the header."""
     rows = [[cell for cell in row.cells if cell] for row in table.body]
-    lengths = set(map(len, rows))
-    if not table.titled and table.complete and len(rows) <= 3 and len(lengths) == 1 and min(lengths) > len(rows) + 1:
-        if len(rows) > 1 and len({is_number(cell) for row in rows[:2] for cell in row[1:]}) == 1:
-            remedy = "format='transposed' if each column is an edge, or source= and target="
-            raise table.question("the table has few rows and many columns", remedy)
-    if len(lengths) > 2 and all(column.title == "" for column in table.columns):
-        if len({is_number(cell) for row in rows for cell in row}) == 1:
-            remedy = "format='adjlist' if each lists a vertex and its neighbours, or format='metis'"
-            raise table.question("the rows differ in length", remedy)
-    first, *rest = table.body
-    if table.titled and len(rest) > 4 and not any(map(is_number, first.cells[:2])):
-        if all(is_number(cell) for row in rest for cell in row.cells[:2]):  # A row of units below the header.
-            raise ValueError(f"{table.place(0)}: {examples(first.cells)} is no edge between numbers; remove the row")
+    one_type = len({is_number(cell) for row in rows for cell in row}) == 1
+    if len(set(map(len, rows))) > 2 and one_type and all(column.title == "" for column in table.columns):
+        remedy = "format='adjlist' if each lists a vertex and its neighbours, or format='metis'"
+        raise table.question("the rows differ in length", remedy)
+    first, *rest = (sum(map(is_number, row[:2])) for row in rows)
+    if table.titled and first == 0 and len(rest) > 4 and min(rest) == 2:
+        raise ValueError(f"{table.place(0)}: {examples(rows[0])} is no edge between numbered vertices; remove it")
 
 
 def _begins_with_sizes(table: TextTable, edges: Edges) -> bool:

@@ -13,7 +13,7 @@ from cheeger.io.source import Source
 from cheeger.io.table import tokens
 from cheeger.io.table.dialect import find_dialect, quote_tuples
 from cheeger.io.table.edges import two_kinds
-from cheeger.io.table.titles import pairs
+from cheeger.io.table.titles import pairs, plain
 from cheeger.io.table.tokens import BLANKS, Dialect
 from cheeger.io.table.values import as_texts, integers_if_all
 
@@ -32,10 +32,15 @@ def read_adjacency_lists(source: Source, options: Options) -> Edges:
 def read_sif(source: Source, options: Options) -> Edges:
     """Each line has a vertex, a relation and any number of neighbours. Names have blanks only in a file with tabs."""
     dialect, start = find_dialect(source, options.separator or ("\t" if b"\t" in source.data else BLANKS))
+    # Pathway Commons and others give the name to tables with a header.
     first = next(tokens.rows(source, dialect, start, width=99), None)
-    if first and any(len(pair.stem + pair.marker) > 5 and pair.second == 2 for pair in pairs(first.cells)):
-        if "type" in first.cells[1].lower() or "interaction" in first.cells[1].lower():  # A table with a header.
-            return read_table(source, options._replace(source=1, target=3, header=True))
+    if (
+        first
+        and len(first.cells) > 2
+        and plain(first.cells[1]) in ("interaction", "interactiontype", "relation")
+        and pairs(first.cells[:3:2])
+    ):
+        return read_table(source, options._replace(source=1, target=3, header=True))
     return _read_lists(source, dialect, start, 2, options)._replace(notes=["Read SIF; its relations are not used."])
 
 

@@ -3,7 +3,7 @@
 import re
 from abc import ABC, abstractmethod
 from collections.abc import Hashable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from enum import Enum, auto
 from functools import cached_property
 from typing import Any
@@ -66,7 +66,7 @@ class Column:
     @cached_property
     def numbers(self) -> np.ndarray:
         """The cells that plainly are numbers."""
-        cells = (cell.replace(",", ".") for cell in self.cells if is_number(cell))
+        cells = (cell.replace(",", ".")[:300] for cell in self.cells if is_number(cell))
         return np.array([float(cell) for cell in cells if cell.count(".") < 2])
 
     @cached_property
@@ -92,10 +92,6 @@ class Column:
     @property
     def looks_like_times(self) -> bool:
         return self.kind == Kind.DATE or (self.is_numeric and all(map(_NUMERIC_TIME.fullmatch, self.distinct)))
-
-    def overlap(self, other: "Column") -> float:
-        """Return the share of all the two columns' values that both have."""
-        return len(self.distinct & other.distinct) / max(len(self.distinct | other.distinct), 1)
 
 
 class Table(ABC):
@@ -137,6 +133,14 @@ class Table(ABC):
         rows = [[str(column.title) for column in shown]] if any(column.title != "" for column in shown) else []
         rows += [[column.cells[row] for column in shown] for row in range(min(self.height, 2))]
         return question(doubt, remedy, rows)
+
+    def spread(self, column: Column) -> Column:
+        """Return a column with further cells from all over the table, since the first of a sorted one are alike."""
+        return column if self.complete else replace(column, cells=[*column.cells, *self.later_cells(column)])
+
+    @abstractmethod
+    def later_cells(self, column: Column) -> list[str]:
+        """Return about `SAMPLE` cells, evenly spaced."""
 
     @abstractmethod
     def place(self, row: int) -> str:

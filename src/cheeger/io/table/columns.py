@@ -7,6 +7,8 @@ import re
 from itertools import combinations
 from typing import NamedTuple
 
+import numpy as np
+
 from cheeger.graph.wording import examples
 from cheeger.io.options import Options
 from cheeger.io.table import titles
@@ -49,7 +51,7 @@ def edge_columns(table: Table, options: Options) -> EdgeColumns:
         weight = _weight(table, options, spare, target[-1])
     if weight is not None and options.weights_are is None:
         _require_similarities(table, weight)
-    weighing = "unweighted" if weight is None else f"weighted by column {weight}"
+    weighing = "unweighted" if weight is None else f"weighted by {'column ' * (weight.title == '')}{weight}"
     notes = [f"Edges join the columns {as_choice(source)} and {as_choice(target)}, {weighing}."]
     if ignored := [column.choice for column in spare if column is not weight]:
         notes.append(f"Ignored the column{'s' * (len(ignored) > 1)} {examples(ignored)}.")
@@ -67,9 +69,11 @@ def _ends(table: Table, source: tuple[Column, ...], target: tuple[Column, ...], 
         free = unindexed  # An index holds ends only for want of others, and if it has a title or two levels.
     readings = _titled_ends(table, free)
     sure = len(readings) == 1 and _is_sure(readings[0], free)
-    if not readings:
-        readings = [((first,), (second,)) for first, second in _plausible_ends(table, free)]
-        sure = len(readings) == 1
+    if not sure and len(readings) < 2:
+        others = [column for column in free if not any((column,) in ends for ends in readings)]
+        plausible: list[Ends] = [((first,), (second,)) for first, second in _plausible_ends(table, others)]
+        sure = len(plausible) == 1 and not readings
+        readings = plausible + readings
     if given := source or target:
         others = [end for ends in readings if given in ends for end in ends if end != given]
         others = others or [(column,) for column in free if column not in given]
@@ -79,7 +83,7 @@ def _ends(table: Table, source: tuple[Column, ...], target: tuple[Column, ...], 
         return readings[0] if given else _with_scope(table, readings[0])
     if len(free) < 2 and not readings:
         remedy = "separator= if another character separates them" if len(table.columns) < 2 else "source= and target="
-        raise table.question("an edge needs two vertices: a source and a target column", remedy)
+        raise table.question("an edge needs two vertices, so the table needs a source and a target column", remedy)
     readings = readings or [((free[0],), (free[1],))]
     remedy = ", or ".join(_as_options(ends) for ends in readings[:3])
     raise table.question("cannot tell which columns are the two ends", f"{remedy}, or two others")
@@ -108,39 +112,46 @@ def _is_sure(ends: Ends, free: list[Column]) -> bool:
 
 
 def _plausible_ends(table: Table, free: list[Column]) -> list[tuple[Column, Column]]:
-    """Return the pairs of columns that the first rows allow as the ends."""
+    """Return the pairs of columns that the rows allow as the ends."""
     if len(free) < 3:
-        return list(combinations(free, 2))
-    first, second, third = free[:3]
-    names = [column for column in free[:12] if column.kind in (Kind.INTEGER, Kind.TEXT)]
-    if first.kind == second.kind == Kind.FRACTION and first.overlap(second):  # Names such as 0704.0001
-        names = [first, second, *names]
-    if len(names) == 2:
-        return [(names[0], names[1])]
-    # Texts show that they name the same things by sharing values. A relation, such as "pp", shares none.
-    texts = [column for column in names if column.kind == Kind.TEXT]
-    found = [(one, other) for one, other in combinations(texts, 2) if one.overlap(other)]
-    integers = [column for column in names if column.kind == Kind.INTEGER]
-    if not found and len(texts) >= 2 and not any(map(_is_varied, texts[2:])) and _is_varied(texts[1]):
-        found = [(texts[0], texts[1])]
-    if first.is_numeric and second.is_numeric and names[:2] == [first, second]:
-        found.insert(0, (first, second))
-        # Small weights share values with small ids, so a rival needs more: a row number or a time in front, or a
-        # relation in between.
-        if third in integers:
-            ascending = len(first.cells) > 3 and all(first.numbers[1:] >= first.numbers[:-1])
-            serial = ascending and first.is_unique and not all(second.numbers[:3] == first.numbers[:3] + 1)
-            if table.titled or serial or (ascending and second.overlap(third) > 3 * first.overlap(second) + 0.1):
-                found.append((second, third))
-            if 3 * len(second.distinct) < len(third.distinct) and first.overlap(third) >= 2 * first.overlap(second):
-                found.append((first, third))
-    elif len(integers) > 1 and integers[0].overlap(integers[1]) and not (first in texts and second in texts):
-        found.append((integers[0], integers[1]))
-    return found
+        gap = len(free) == 2 and free[0].kind != free[1].kind and free[1].position - free[0].position > 1
+        return [] if gap and not table.titled else list(combinations(free, 2))  # An end may be the empty column.
+    first, second = free[:2]
+    spread = {column: table.spread(column) for column in free[:12]}
+    texts = [column for column in spread if column.kind == Kind.TEXT]
+    integers = [column for column in spread if column.kind == Kind.INTEGER][:4]
+
+    # Texts that name the same things share values. Failing that, names vary and a relation such as "pp" does not.
+    found = [(one, other) for one, other in combinations(texts, 2) if spread[one].distinct & spread[other].distinct]
+    varied = [column for column in texts if len(spread[column].distinct) > 1 + len(spread[column].cells) ** 0.5]
+    names = texts if len(texts) == 2 and (len(integers) < 2 or texts == [first, second]) else varied
+    found = found or list(combinations(names, 2))
+    if found[:1] == [(first, second)]:
+        return found
+
+    # Numbers that name the same things span the same range. By convention they come first, so a rival must fit better.
+    likeness = {pair: _likeness(*map(spread.__getitem__, pair)) for pair in combinations(integers, 2)}
+    decimals = first.kind == second.kind == Kind.FRACTION and spread[first].distinct & spread[second].distinct
+    if (first, second) not in likeness and not decimals:  # Names can be decimals, such as 0704.0001.
+        return found + [pair for pair in likeness if likeness[pair] > 0.5 or (len(likeness) == 1 and not found)]
+    steps = second.numbers[: len(first.numbers)] - first.numbers[: len(second.numbers)]
+    serial = len(steps) > 3 and all(np.diff(first.numbers) > 0) and np.mean(steps == 1) < 0.7  # But for a path.
+    bar = max(0.4, 1.5 * likeness.get((first, second), 1))
+    rivals = [
+        pair
+        for pair, fit in likeness.items()
+        if fit > bar or (pair[0] is second and (table.titled or serial or (fit > 0.7 and first.is_unique)))
+    ]
+    return [(first, second), *rivals, *found]
 
 
-def _is_varied(column: Column) -> bool:
-    return 4 * len(column.distinct) > len(column.cells) + 4
+def _likeness(one: Column, other: Column) -> float:
+    """Return the share of two columns' joint range that both cover."""
+    if not (len(one.numbers) and len(other.numbers)):
+        return 0
+    lows = sorted([one.numbers.min(), other.numbers.min()])
+    highs = sorted([one.numbers.max(), other.numbers.max()])
+    return (highs[0] - lows[1] + 1) / (highs[1] - lows[0] + 1)
 
 
 def _with_scope(table: Table, ends: Ends) -> Ends:
@@ -180,7 +191,8 @@ def _weight(table: Table, options: Options, spare: list[Column], last_end: Colum
     unknown = [
         column
         for column in numeric
-        if column.role == Role.UNKNOWN and not (column.counts_rows and column.position < last_end.position)
+        if column.role == Role.UNKNOWN
+        and not (column.position < last_end.position and (column.counts_rows or column.looks_like_times))
     ]
     if not table.titled and len(unknown) > 1:
         unknown = [column for column in unknown if not column.looks_like_times] or unknown
@@ -190,7 +202,7 @@ def _weight(table: Table, options: Options, spare: list[Column], last_end: Colum
     column = found[0]
     doubt = f"column {column} may or may not hold weights"
     if len(found) > 1:
-        doubt = f"the weights may be in any of the columns {examples([column.choice for column in found])}, or in none"
+        doubt = "several columns could hold the weights"
     elif found is not unknown or options.weights_are or [c.title for c in table.columns[-3:]] == list("ijx"):
         return column  # i, j and x are R's titles for a sparse matrix.
     elif column.looks_like_times:
@@ -198,7 +210,8 @@ def _weight(table: Table, options: Options, spare: list[Column], last_end: Colum
     elif (not table.titled or str(column.title) in ("", "0")) and not (column.counts_rows and table.height > 3):
         if column.position == last_end.position + 1 or last_end.is_index:  # The convention: two ends, then a weight.
             return column
-    raise table.question(doubt, f"weight={as_choice([column])}{' or another,' * (len(found) > 1)} or weight=False")
+    remedy = " or ".join(f"weight={as_choice([column])}" for column in found[:10])
+    raise table.question(doubt, f"{remedy} or weight=False")
 
 
 def _require_similarities(table: Table, weight: Column) -> None:

@@ -1,13 +1,11 @@
 """Which separator a text has, and what its comments look like."""
 
-import contextlib
 import re
 from collections import Counter
-from itertools import islice
 
 from cheeger.io.source import Source
 from cheeger.io.table import titles, tokens
-from cheeger.io.table.base import SAMPLE, is_number
+from cheeger.io.table.base import is_number
 from cheeger.io.table.tokens import BLANKS, Dialect
 
 SPREADSHEET_ERRORS = ("#REF!", "#DIV/0!", "#VALUE!", "#NAME?", "#NUM!", "#N/A")
@@ -26,7 +24,7 @@ def find_dialect(source: Source, separator: str | None) -> tuple[Dialect, int]:
     if len(separator.encode()) != 1 or separator in '"\r\n':
         raise ValueError(f"the separator must be one character, such as ',' or 'tab', got {separator!r}")
     # "#tag" is a vertex in a table of names, unless blanks separate the fields and no second field starts that way.
-    rows = [cells for cells in _first_rows(source, separator, start) if len(cells) > 1]
+    rows = [cells for cells in tokens.first_cells(source, Dialect(separator, tags=True), start) if len(cells) > 1]
     tagged = any(re.match(r"[#%]\w", cells[1]) for cells in rows)
     firsts = [cells[0] for cells in rows if not cells[0].startswith(("#", "%"))][1:]
     numbered = 2 * sum(map(is_number, firsts)) > len(firsts)
@@ -38,7 +36,7 @@ def find_dialect(source: Source, separator: str | None) -> tuple[Dialect, int]:
 
 def _separator(source: Source) -> str:
     """Return the separator that splits the most rows into equally many fields."""
-    split = {separator: _first_rows(source, separator, 0) for separator in _SEPARATORS + BLANKS}
+    split = {mark: tokens.first_cells(source, Dialect(mark, tags=True)) for mark in _SEPARATORS + BLANKS}
     widths = {separator: Counter(len(row) for row in rows if len(row) > 1) for separator, rows in split.items()}
     for separator, rows in split.items():  # A header such as "source;target" settles it.
         if len(set(map(len, rows))) == 1 and any(pair.rank == 0 for pair in titles.pairs(rows[0])):
@@ -64,15 +62,6 @@ def _separator(source: Source) -> str:
 
 def _are_numbered(rows: list[list[str]]) -> bool:
     return 2 * sum(len(row) > 1 and row[0].isdecimal() and row[1].isdecimal() for row in rows) > len(rows)
-
-
-def _first_rows(source: Source, separator: str, start: int) -> list[list[str]]:
-    """Return the first cells of the rows that this separator can split."""
-    rows: list[list[str]] = []
-    with contextlib.suppress(ValueError):
-        for row in islice(tokens.rows(source, Dialect(separator, tags=True), start, width=64), SAMPLE):
-            rows.append(row.cells)
-    return rows
 
 
 def quote_tuples(source: Source) -> Source:

@@ -36,11 +36,15 @@ class FrameTable(Table):
         height = min(SAMPLE, 5 + _MAX_CELLS // max(len(series), 1))
         columns = []
         for position, (title, values) in enumerate(zip(titles, series, strict=True)):
-            head = values.head(height)
-            cells = ["" if absent else str(cell) for cell, absent in zip(head.to_list(), _missing(head), strict=True)]
             unnamed = str(title).startswith("Unnamed: ")  # A stored index, as pandas reads it back.
-            columns.append(Column(position, "" if unnamed else title, cells, unnamed or position in indexes))
+            columns.append(
+                Column(position, "" if unnamed else title, _cells(values.head(height)), unnamed or position in indexes)
+            )
         super().__init__(columns, complete=not series or len(series[0]) <= height)
+
+    def later_cells(self, column: Column) -> list[str]:
+        series = self.series[column.position]
+        return _cells(getattr(series, "iloc", series)[:: 1 + len(series) // SAMPLE])
 
     def place(self, row: int) -> str:
         return f"row {row} (counting from 0)"
@@ -97,6 +101,10 @@ def whole_floats(values: Any, place: Place) -> np.ndarray:
         if (floats == np.floor(floats)).all():
             return floats.astype(np.int64)
     return names
+
+
+def _cells(series: Any) -> list[str]:
+    return ["" if absent else str(cell) for cell, absent in zip(series.to_list(), _missing(series), strict=True)]
 
 
 def _missing(series: Any) -> np.ndarray:

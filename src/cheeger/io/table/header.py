@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from typing import NamedTuple
 
 from cheeger.graph.wording import examples
@@ -71,15 +71,17 @@ def _says_so(cells: list[str], options: Options) -> bool:
 
 def _differs_from_data(row: Row, below: list[Row]) -> bool:
     """Whether a row has words above numbers, numbers above words, or the empty corner of a table with an index."""
-    if not below or len(row.cells) < usual_width(below) - 1 or row.filled < min(2, below[-1].filled - 1):
+    if not below or len(row.cells) < usual_width(below) - 1:
         return False
     cells = row.cells[:12]
     columns = columns_of(below, len(cells))
     heads = [(cell, column) for cell, column in zip(cells, columns, strict=True) if any(column.cells)]
     if not heads:
         return False
-    if not heads[0][0] and all(heads[0][1].cells):
+    if not heads[0][0] and heads[-1][0] and all(heads[0][1].cells):
         return True
+    if row.filled < min(2, below[-1].filled - 1):
+        return False
     if len(row.cells) == usual_width(below) - 1 and row.cells[:2] == list(columns[0].cells[:2]):  # R's matrices.
         return len(row.cells) > 1 and len(below) > 1
     numbers = [cell for cell, column in heads if column.is_numeric and cell.lower() not in MISSING]
@@ -120,7 +122,7 @@ def _in_comment(source: Source, dialect: Dialect, first: Row, options: Options) 
     above = source.data[: first.offset]
     for line in reversed(list(re.finditer(rb"(?m)^ *[#%]+( *)(.*)", above))[-_DEEPEST:]):
         for separator in dict.fromkeys([dialect.separator, BLANKS]):
-            cells = tokens.split(line[2], separator)
+            cells, *_ = [*tokens.first_cells(Source("", line[2]), Dialect(separator), width=len(first.cells) + 1), []]
             if len(cells) == len(first.cells) and not any(map(is_number, cells)):
                 attached = len(cells) > 2 and separator != BLANKS and not line[1]
                 distances = any(titles.role(cell) in (Role.DISTANCE, Role.EVALUE) for cell in cells[2:])
@@ -132,33 +134,40 @@ def _in_comment(source: Source, dialect: Dialect, first: Row, options: Options) 
 def _is_header(source: Source, dialect: Dialect, row: Row, rest: list[Row], known: CountKnown | None) -> bool:
     """Decide on a first row whose cells are of the same types as those below it, or ask."""
     cells = [cell for cell in row.cells if cell]
-    if known and known(cells[:2]):
+    if (known and known(cells[:2])) or _recurs(row, rest):
         return False
-    if any(map(is_number, cells)):
-        # pandas' default titles. A list that really begins with the edge 0-1 goes on near it.
-        defaults = cells == [str(i) for i in range(len(cells))] and dialect.separator != BLANKS and len(cells) > 1
-        if not (defaults and rest and (len(cells) > 2 or not {"0", "1", "2", "3"}.intersection(rest[0].cells))):
-            return False
-    elif _recurs(row, rest) or (len(cells) < 2 and cells != ["x"] and not (rest and rest[0].filled > 1)):
-        return False
-    elif len(cells) < 2:
+    if len(cells) < 2:
         return titles.names_clusters(cells[0]) or cells == ["x"]  # R's title for a vector.
-    elif _shapes(cells) <= _shapes([cell for other in rest for cell in other.cells]):
-        return False
-    elif rest and _occurs_again(source, dialect, cells[:2], rest[0].offset):
-        return False
-    elif known or _are_titles(cells, bool(rest)):
-        return True
-    elif not rest:
+    if any(map(is_number, cells)):
+        if dialect.separator == BLANKS or not _may_be_from_pandas(cells, rest):
+            return False
+    else:
+        serial = _shapes(cells) <= _shapes([cell for other in rest for cell in other.cells[:12]])
+        if serial or (rest and _occurs_again(source, dialect, cells[:2], rest[0].offset)):
+            return False
+        if known or _are_titles(cells, bool(rest)):
+            return True
+    if not rest:
         return False
     doubt = f"{source.place(source.line_at(row.offset))}: {examples(cells)} could be a header or data"
     raise question(doubt, "header=True or header=False", [each.cells for each in [row, *rest[:2]]])
 
 
+def _may_be_from_pandas(cells: list[str], rest: list[Row]) -> bool:
+    """Its default titles are 0, 1 and so on. A list that really begins with the edge 0-1 goes on from there."""
+    if not rest or cells != [str(i) for i in range(len(cells))]:
+        return False
+    later = Counter(cell for row in rest for cell in row.cells)
+    goes_on = {"0", "1", "2", "3"}.intersection(rest[0].cells) and (later["0"] or later["1"] < 2)
+    return len(cells) > 2 or not goes_on
+
+
 def _are_titles(cells: list[str], above_data: bool) -> bool:
     if all(any(map(_NAME_WORDS.fullmatch, titles.words(cell))) for cell in cells[:2]):
         return True
-    return above_data and bool(titles.pairs(cells[:99]) or any(map(titles.names_clusters, cells)))
+    return above_data and bool(
+        titles.pairs(cells[:99]) or titles.are_defaults(cells) or any(map(titles.names_clusters, cells))
+    )
 
 
 def _shapes(cells: Sequence[str]) -> set[str]:

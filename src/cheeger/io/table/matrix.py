@@ -13,7 +13,7 @@ from cheeger.graph.wording import counted, examples, quoted
 from cheeger.io.entries import matrix_edges
 from cheeger.io.options import Options
 from cheeger.io.table import titles
-from cheeger.io.table.base import Column, Kind, Table
+from cheeger.io.table.base import Column, Kind, Table, is_number
 from cheeger.io.table.titles import DOUBTFUL, Role
 from cheeger.io.weights import smaller_is_closer
 
@@ -30,6 +30,8 @@ def is_matrix(table: Table, options: Options) -> bool:
     """Whether a table is a matrix rather than a list of edges."""
     if options.format in ("edges", "matrix") or options.source is not None or options.target is not None:
         return options.format == "matrix"
+    if not options.bipartite:
+        _require_an_edge_per_row(table)
     heads, entries = _layout(table)
     size = len(entries)
     if size < 2 or any(column.kind in (Kind.TEXT, Kind.DATE) and not len(column.numbers) for column in entries[:20]):
@@ -43,7 +45,7 @@ def is_matrix(table: Table, options: Options) -> bool:
     named = heads is not None and heads.kind == Kind.TEXT and heads.is_unique
     if any(column.role != Role.UNKNOWN for column in entries[:_WIDEST_EDGES]) and not (named and heads.is_index):  # type: ignore[union-attr]
         return False
-    if heads and not (named or heads.is_index):
+    if heads and not (named or heads.is_index or heads.counts_rows):
         return False
     if size > _WIDEST_EDGES or (named and table.titled and (size > 2 or heads.is_index)):  # type: ignore[union-attr]
         if square or options.bipartite:
@@ -54,11 +56,24 @@ def is_matrix(table: Table, options: Options) -> bool:
     return square and _is_small_matrix(entries)
 
 
+def _require_an_edge_per_row(table: Table) -> None:
+    columns = [column for column in table.columns if not column.is_index]
+    kinds = {is_number(cell) for column in columns[1:] for cell in column.cells[:2]}
+    flat = not table.titled and 1 < table.height <= 3 and len(columns) > table.height + 1 and len(kinds) == 1
+    beside = [[column.title, *column.cells] for column in table.columns[:1] if table.height < 10 < 3 * len(columns)]
+    if flat or any(pair.rank == 0 for cells in beside for pair in titles.pairs(cells)):
+        remedy = "format='transposed' (or a data frame's transpose) if each column is an edge, or source= and target="
+        raise table.question("the table has few rows and many columns", remedy)
+
+
 def _layout(table: Table) -> _Layout:
     heads = next((column for column in table.columns if column.is_index), None)
     entries = [column for column in table.columns if not column.is_index]
-    if not heads and entries and (entries[0].kind == Kind.TEXT or _are_titles(entries[0], entries[1:])):
-        heads = entries.pop(0)
+    if not heads and entries:
+        first, *rest = entries
+        numbers_rows = first.counts_rows and table.titled and len(rest) > _WIDEST_EDGES
+        if first.kind == Kind.TEXT or numbers_rows or _are_titles(first, rest):
+            return _Layout(first, rest)
     return _Layout(heads, entries)
 
 

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable, Iterator, Sequence
+from functools import cached_property
 
 import numpy as np
 import polars as pl
@@ -98,6 +99,16 @@ class TextTable(Table):
             for i, column in enumerate(columns_of(body, self.width))
         ]
         super().__init__(columns, complete, notes)
+
+    def later_cells(self, column: Column) -> list[str]:
+        return [cells[column.position] for cells in self._later_rows if len(cells) == self.width]
+
+    @cached_property
+    def _later_rows(self) -> list[list[str]]:
+        offsets = np.linspace(self.body[-1].offset, len(self.source.data), SAMPLE, endpoint=False, dtype=int)
+        starts = sorted(set(map(self.source.after_line, offsets.tolist())))
+        lines = b"".join(self.source.data[start : self.source.after_line(start)] for start in starts)
+        return tokens.first_cells(Source("", lines), self.dialect, width=self.width + 1)
 
     def place(self, row: int) -> str:
         for block in tokens.blocks(self.source, self.dialect, self.body[0].offset):

@@ -4,14 +4,16 @@ It serves every kind of delimited text. Polars and the csv module each cover onl
 unequal length, comments that are told from names, and fields of any size.
 """
 
+import contextlib
 from collections.abc import Callable, Iterator
-from itertools import pairwise
+from itertools import islice, pairwise
 from typing import NamedTuple, TypeVar
 
 import numpy as np
 
 from cheeger.graph.numbering import Spans
 from cheeger.io.source import Source
+from cheeger.io.table.base import SAMPLE
 from cheeger.runtime.bytes import PADDING, lowest_bit, matches
 from cheeger.runtime.jit import inlined, kernel
 from cheeger.runtime.progress import announce
@@ -61,12 +63,12 @@ def rows(source: Source, dialect: Dialect, start: int = 0, width: int | None = N
             yield Row(offset, [content[starts[i] : stops[i]].decode() for i in range(first, last)[:width]])
 
 
-def split(line: bytes, separator: str) -> list[str]:
-    """Return the cells of one line, or none if it cannot be split."""
-    try:
-        return next(rows(Source("", line), Dialect(separator, marks=b""))).cells
-    except (ValueError, StopIteration):
-        return []
+def first_cells(source: Source, dialect: Dialect, start: int = 0, width: int = 64) -> list[list[str]]:
+    """Return the first cells of the first rows, as far as they can be split."""
+    found: list[list[str]] = []
+    with contextlib.suppress(ValueError):
+        found.extend(row.cells for row in islice(rows(source, dialect, start, width), SAMPLE))
+    return found
 
 
 def scan(source: Source, dialect: Dialect, start: int, job: Callable[[Iterator[Block]], Result]) -> list[Result]:
