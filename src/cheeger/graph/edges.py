@@ -8,13 +8,15 @@ import numpy as np
 import scipy.sparse as sp
 
 from cheeger.graph.csr import INDEX, Csr
-from cheeger.graph.validate import Adjacency, checked_adjacency, require_symmetrizer
+from cheeger.graph.validate import Adjacency, checked_adjacency, require_symmetrizer, weight_unit
 from cheeger.graph.wording import counted
 from cheeger.runtime.jit import kernel
 from cheeger.runtime.limits import require_graph_size
+from cheeger.runtime.threads import checkpoint, even_pieces, run_all
 
 _AGREEMENT = 1e-6  # Relative. Two directions that once were float32 differ by this much.
 _STEP = 1 << 24  # Edges per kernel call, so that Ctrl-C is heard.
+_WORTH_SHARING = 100_000  # Edges.
 
 
 class Edges(NamedTuple):
@@ -61,7 +63,9 @@ def merge(edges: Edges, symmetrize: str | None = None) -> tuple[Adjacency, list[
     lower = _Lower.of(n, sources, targets, weights)
     degrees, loops, tally = np.zeros(n + 1, INDEX), np.zeros(n), np.zeros(3, np.int64)
     backward, slots = np.empty_like(lower.weights), np.zeros(n, INDEX)
-    _by_rows(_merge_repeats, lower.starts.copy(), lower, backward, slots, degrees, loops, tally, edges.keep_largest)
+    listed = lower.starts.copy()
+    for start, stop in pairwise(_row_cuts(listed).tolist()):
+        _merge_repeats(start, stop, listed, lower, backward, slots, degrees, loops, tally, edges.keep_largest)
     distinct, mutual, disagreeing = tally.tolist()
     looped = np.count_nonzero(loops)
     repeats = len(sources) - distinct - mutual - looped
@@ -89,35 +93,82 @@ class _Lower(NamedTuple):
 
     @staticmethod
     def of(n: int, sources: np.ndarray, targets: np.ndarray, weights: np.ndarray | None) -> "_Lower":
-        weights, starts = np.empty(0) if weights is None else weights, np.zeros(n + 2, INDEX)
-        lower = _Lower(starts[:-1], np.empty(len(sources), INDEX), np.empty_like(weights))
-        steps = [slice(start, start + _STEP) for start in range(0, len(sources), _STEP)]
-        for step in steps:
-            _count_rows(sources[step], targets[step], starts[2:])
-        np.cumsum(starts, out=starts)
-        for step in steps:
-            _fill_rows(sources[step], targets[step], weights[step], starts[1:], lower.others, lower.weights)
+        weights = np.empty(0) if weights is None else weights
+        lower = _Lower(np.zeros(n + 1, INDEX), np.empty(len(sources), INDEX), np.empty_like(weights))
+        for start in range(0, len(sources), _STEP):
+            _count_rows(sources[start : start + _STEP], targets[start : start + _STEP], lower.starts[1:])
+        np.cumsum(lower.starts, out=lower.starts)
+        cuts = np.linspace(0, len(sources), _pieces(len(sources)) + 1).astype(np.int64)
+        _from_both_ends(_fill_rows, cuts, lower.starts[:-1], lower.starts[1:], sources, targets, weights, lower)
         return lower
 
 
-def _by_rows(row_kernel: Callable[..., None], starts: np.ndarray, *arguments: Any) -> None:
-    cuts = [0, *np.searchsorted(starts, np.arange(_STEP, int(starts[-1]), _STEP)).tolist(), len(starts) - 1]
-    for start, stop in pairwise(cuts):
-        row_kernel(start, stop, starts, *arguments)
+def _pieces(edges: int) -> int:
+    return 1 if edges < _WORTH_SHARING else 2 + 2 * (edges // _STEP)
+
+
+def _row_cuts(starts: np.ndarray) -> np.ndarray:
+    """Cut rows into ranges with about equally many entries."""
+    marks = np.linspace(0, starts[-1], _pieces(int(starts[-1])) + 1)[1:-1].astype(starts.dtype)
+    return np.r_[0, np.searchsorted(starts, marks), len(starts) - 1]
+
+
+def _from_both_ends(
+    scatter: Callable[..., None], cuts: np.ndarray, fronts: np.ndarray, backs: np.ndarray, *arguments: Any
+) -> None:
+    """Fill rows from the ranges between `cuts`, in two threads that meet where one alone would have passed.
+
+    One goes through the first half of the ranges, and fills each row from its front. The other goes backwards through
+    the second half, and fills each row from its back.
+    """
+    ranges = list(pairwise(cuts.tolist()))
+    middle = (len(ranges) + 1) // 2
+
+    def fill(step: int) -> None:
+        cursors = fronts.copy() if step > 0 else backs - INDEX(1)
+        for start, stop in ranges[:middle] if step > 0 else reversed(ranges[middle:]):
+            checkpoint()
+            scatter(start if step > 0 else stop - 1, stop - start, step, cursors, *arguments)
+
+    run_all(fill, [1, -1][: len(ranges)])
 
 
 def _symmetric(lower: _Lower, degrees: np.ndarray, loops: np.ndarray, weighted: bool, names: np.ndarray) -> Adjacency:
     """Transpose twice. That sorts each row, so the order of the listing leaves no trace in the graph."""
+    unit: float | None = 1.0
+    if weighted:
+        merged = lower.weights[: lower.starts[-1]]
+        extremes = [bound(part) for part in (merged, loops[loops > 0]) if len(part) for bound in (np.min, np.max)]
+        unit = weight_unit(float(min(extremes, default=1)), float(max(extremes, default=1)))
+        merged /= unit or 1
+        loops = loops / (unit or 1)
     indptr = np.cumsum(degrees, dtype=INDEX)
-    indices, weights = np.empty(indptr[-1], INDEX), np.empty(indptr[-1] if weighted else 0)
-    middles = indptr[:-1] + np.diff(lower.starts)
-    _by_rows(_transpose, lower.starts, lower.starts[:-1], lower.others, lower.weights, middles.copy(), indices, weights)
-    _by_rows(_transpose, indptr, middles, indices, weights, indptr[:-1].copy(), indices, weights)
+    indices = np.empty(indptr[-1], INDEX)
+    weights = np.empty(indptr[-1] if weighted else 0)
+    fronts = indptr[:-1]
+    backs = indptr[1:]
+    middles = fronts + np.diff(lower.starts)
+    upper = _Rows(middles, backs, indices, weights)
+    listed = _Rows(lower.starts[:-1], lower.starts[1:], lower.others, lower.weights)
+    _from_both_ends(_transpose, _row_cuts(lower.starts), middles, backs, listed, indices, weights)
+    _from_both_ends(_transpose, _row_cuts(indptr - lower.starts), fronts, middles, upper, indices, weights)
     if not weighted:
-        return Adjacency(Csr(indptr, indices, np.ones(len(indices)), degrees[1:] + loops), loops, 1.0)
-    rows = indptr.view(np.int32) if len(indices) < 2**31 else indptr.astype(np.int64)
-    matrix = sp.csr_array((weights, indices.view(np.int32), rows), shape=(len(loops), len(loops)))
-    return checked_adjacency(matrix + sp.diags_array(loops) if loops.any() else matrix, None, names)
+        weights = np.empty(len(indices))
+        run_all(lambda part: weights[slice(*part)].fill(1), even_pieces(len(weights)))
+        return Adjacency(Csr(indptr, indices, weights, degrees[1:] + loops), loops, 1.0)
+    csr = Csr(indptr, indices, weights, loops)
+    if unit is None:  # The checks of a matrix say which weight is out of range.
+        return checked_adjacency(csr.to_scipy() + sp.diags_array(loops), None, names)
+    return Adjacency(csr.with_mass(csr.degrees() + loops), loops, unit)
+
+
+class _Rows(NamedTuple):
+    """Row u is `starts[u]:stops[u]` of `indices` and, unless there are none, of `weights`."""
+
+    starts: np.ndarray
+    stops: np.ndarray
+    indices: np.ndarray
+    weights: np.ndarray
 
 
 @kernel
@@ -128,16 +179,24 @@ def _count_rows(sources: np.ndarray, targets: np.ndarray, counts: np.ndarray) ->
 
 @kernel
 def _fill_rows(
-    sources: np.ndarray, targets: np.ndarray, weights: np.ndarray, cursors: np.ndarray, others: np.ndarray,
-    row_weights: np.ndarray,
-) -> None:  # fmt: skip
-    for edge in range(len(sources)):
-        u, v = sources[edge], targets[edge]
+    first: int,
+    count: int,
+    step: int,
+    cursors: np.ndarray,
+    sources: np.ndarray,
+    targets: np.ndarray,
+    weights: np.ndarray,
+    lower: _Lower,
+) -> None:
+    for i in range(count):
+        edge = np.uint64(first + step * i)
+        u = sources[edge]
+        v = targets[edge]
         slot = cursors[max(u, v)]
-        cursors[max(u, v)] = slot + 1
-        others[slot] = 2 * min(u, v) + (u < v)
+        cursors[max(u, v)] = slot + step
+        lower.others[slot] = 2 * min(u, v) + (u < v)
         if len(weights):
-            row_weights[slot] = weights[edge]
+            lower.weights[slot] = weights[edge]
 
 
 @kernel
@@ -183,14 +242,14 @@ def _merge_repeats(
 
 @kernel
 def _transpose(
-    start: int, stop: int, indptr: np.ndarray, begins: np.ndarray, indices: np.ndarray, weights: np.ndarray,
-    cursors: np.ndarray, out_indices: np.ndarray, out_weights: np.ndarray,
-) -> None:  # fmt: skip
-    """Append u to the row of each neighbour in `begins[u]:indptr[u + 1]`."""
-    for u in range(start, stop):
-        for arc in range(begins[u], indptr[u + 1]):
-            slot = cursors[indices[arc]]
-            cursors[indices[arc]] = slot + 1
-            out_indices[slot] = u
+    first: int, count: int, step: int, cursors: np.ndarray, rows: _Rows, indices: np.ndarray, weights: np.ndarray
+) -> None:
+    """Add each of `count` rows u to the rows of its neighbours."""
+    for i in range(count):
+        u = np.uint64(first + step * i)
+        for arc in range(rows.starts[u], rows.stops[u]):
+            slot = cursors[rows.indices[arc]]
+            cursors[rows.indices[arc]] = slot + step
+            indices[slot] = u
             if len(weights):
-                out_weights[slot] = weights[arc]
+                weights[slot] = rows.weights[arc]

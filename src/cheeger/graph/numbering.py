@@ -12,7 +12,7 @@ from cheeger.runtime.jit import inlined, kernel
 from cheeger.runtime.prefetch import prefetch
 from cheeger.runtime.threads import run_all
 
-_STEP = 1 << 14  # Names per kernel call. The table has room for them all to be new.
+_STEP = 1 << 15  # Names per kernel call. The table has room for them all to be new.
 _AHEAD = 32  # How many names ahead the table is prefetched.
 _ODD = np.uint64(0x9E3779B97F4A7C15)
 _HALF = np.uint64(32)
@@ -72,11 +72,11 @@ class Dictionary:
     def _reserve(self, strings: int, words: int) -> None:
         if 2 * (len(self) + strings) > len(self._slots):
             old = self._slots
-            self._slots = np.zeros(1 << (3 * (len(self) + strings)).bit_length(), np.uint64)
+            self._slots = np.full(1 << (5 * (len(self) + strings)).bit_length(), 0, np.uint64)
             _rehash(old, self._slots)
         if self._sizes[1] + words >= len(self._records):
             old = self._records[: self._sizes[1]]
-            self._records = np.zeros(2 * (len(old) + words), np.uint64)
+            self._records = np.empty(8 * (len(old) + words), np.uint64)  # Pages that stay unused cost nothing.
             self._records[: len(old)] = old
 
 

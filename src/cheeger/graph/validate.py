@@ -82,14 +82,20 @@ def _copy_if_clean(matrix: sp.csr_array) -> Adjacency | None:
         *run_pieces(rows, _inspect, indptr, indices, weights, kept), strict=True
     )
     low, high = np.array([min(lightest), max(heaviest)], np.uint64).view(float).tolist() if stored else (1.0, 1.0)
-    if any(faults) or sum(checksums) % 2**64 or not 0 < low <= high < math.inf or low < high * _WIDEST_RANGE:
+    if any(faults) or sum(checksums) % 2**64 or (unit := weight_unit(low, high)) is None:
         return None
-    # Either unit divides exactly. The first makes all unweighted graphs alike, whatever their scale.
-    unit = high if low == high else math.ldexp(0.5, math.frexp(high)[1])
     np.cumsum(kept, out=kept)
     csr, loops = Csr(kept, np.empty(kept[-1], INDEX), np.empty(kept[-1]), np.empty(n)), np.zeros(n)
     run_pieces(rows, _copy_rows, indptr, indices, weights, unit, csr, loops)
     return Adjacency(csr, loops, unit)
+
+
+def weight_unit(low: float, high: float) -> float | None:
+    """Return what to divide weights from `low` to `high` by, or None if they are out of range."""
+    if not 0 < low <= high < math.inf or low < high * _WIDEST_RANGE:
+        return None
+    # Either unit divides exactly. The first makes all unweighted graphs alike, whatever their scale.
+    return high if low == high else math.ldexp(0.5, math.frexp(high)[1])
 
 
 def _cleaned(original: sp.csr_array, symmetrize: str | None, names: np.ndarray | None) -> sp.csr_array:

@@ -20,13 +20,17 @@ def matrix_edges(matrix: Any, options: Options, names: np.ndarray | None = None,
         remedy = "pass bipartite=True if its rows and columns are two kinds of vertex"
         remedy += ", or format='edges' if it lists edges" * (min(height, width) <= 3)
         raise ValueError(f"an adjacency matrix must be square, but this is {height:,} by {width:,}; {remedy}")
-    entries = sp.coo_array(matrix, dtype=np.float64)
+    entries = sp.coo_array(matrix if sp.issparse(matrix) else matrix.astype(np.float64, copy=False))
     sources, targets = entries.coords
     if options.weight is False:
         sources, targets = entries.nonzero()
         weights = None
     else:
-        weights = require_weights(entries.data, place or (lambda i: f"entry ({sources[i]}, {targets[i]})"), options)
+        weights = require_weights(
+            entries.data.astype(np.float64, copy=False),
+            place or (lambda i: f"entry ({sources[i]}, {targets[i]})"),
+            options,
+        )
     if not options.bipartite:
         return Edges(sources, targets, weights, np.arange(height) if names is None else names, ["Read a matrix."])
     names = np.r_[:height, :width] if names is None else names

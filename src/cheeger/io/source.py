@@ -15,6 +15,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import IO, Any, NamedTuple
 
+from cheeger.io.pages import read_bytes
 from cheeger.runtime.limits import require_memory
 from cheeger.runtime.progress import announce
 
@@ -51,7 +52,7 @@ class Source(NamedTuple):
             raise self.error(None, str(error)) from None
 
     def line_at(self, offset: int) -> int:
-        return self.data.count(b"\n", 0, offset) + 1
+        return self.data[:offset].count(b"\n") + 1
 
     def after_line(self, offset: int) -> int:
         """Return the offset of the next line."""
@@ -62,7 +63,7 @@ class Source(NamedTuple):
         data, remedy = self.data, "pass its encoding, such as encoding='cp1252' or encoding='utf-16'"
         try:
             if not (codecs.lookup(encoding).name == "utf-8" and data.isascii()):
-                data = data.decode(encoding).removeprefix("\ufeff").encode()
+                data = str(data, encoding).removeprefix("\ufeff").encode()
         except LookupError:
             raise ValueError(f"there is no encoding {encoding!r}") from None
         except UnicodeError as error:
@@ -95,7 +96,7 @@ def load(file: File) -> Source:
         announce(f"Reading {name}")
         if file != "-":
             require_memory(3 * os.path.getsize(Path(file).expanduser()), f"reading {name}")
-        data = sys.stdin.buffer.read() if file == "-" else Path(file).expanduser().read_bytes()
+        data = sys.stdin.buffer.read() if file == "-" else read_bytes(Path(file).expanduser())
     elif hasattr(file, "read"):
         name, data = str(getattr(file, "name", "the input")), file.read()
     else:
@@ -104,7 +105,7 @@ def load(file: File) -> Source:
     for magic, decompressor in _DECOMPRESSORS.items():
         if re.match(magic, source.data):
             source = Source(name, _decompressed(source, decompressor))
-    if not source.data or source.data.isspace():
+    if not re.search(rb"\S", source.data):
         raise source.error(None, "the file is empty")
     return source
 

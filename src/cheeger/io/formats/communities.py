@@ -8,10 +8,10 @@ from cheeger.io.source import Source
 from cheeger.io.table import tokens
 from cheeger.io.table.base import is_number
 from cheeger.io.table.dialect import find_dialect
+from cheeger.io.table.fields import as_texts
 from cheeger.io.table.label_columns import CountKnown
 from cheeger.io.table.text import first_rows
 from cheeger.io.table.titles import names_clusters
-from cheeger.io.table.values import as_texts
 
 
 def looks_like_communities(source: Source, options: Options, known: CountKnown | None) -> bool:

@@ -27,10 +27,10 @@ def read_dimacs(source: Source, options: Options) -> Edges:
     lettered = int(first is None or first.cells[0] in ("a", "e"))
     valued = first is not None and len(first.cells) > 2 + lettered
     table = numbered.entry_table(source, _DIALECT, source.after_line(problem.offset), lettered + 2 + valued, options)
-    sources, targets = (numbered.vertex_column(table, lettered + side, n) for side in (0, 1))
+    weighted = valued and options.weight is not False
+    sources, targets, weights = numbered.read_entries(table, lettered, (n, n), weighted, options)
     if 2 * len(sources) != m and len(sources) != 2 * m:  # Writers differ on directions.
         numbered.require_count(source, problem.offset, m, len(sources), "edge")
-    weights = numbered.weight_column(table, lettered + 2, options) if valued and options.weight is not False else None
     if weights is not None and problem.cells[1] == "sp" and options.weights_are is None and np.ptp(weights):
         doubt, remedy = smaller_is_closer("a shortest-path problem", Role.DISTANCE)
         raise source.error(source.line_at(problem.offset), f"{doubt}; pass {remedy}")

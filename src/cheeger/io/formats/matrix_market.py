@@ -12,9 +12,9 @@ from cheeger.io.options import Options
 from cheeger.io.source import Source
 from cheeger.io.table import tokens
 from cheeger.io.table.tokens import BLANKS, Dialect, Row
+from cheeger.io.weights import require_weights
 
 _DIALECT = Dialect(BLANKS)
-_SIGNED = Options(weights_are="correlations")  # Lets negative values pass, where they only mark an edge.
 
 
 def read_matrix_market(source: Source, options: Options) -> Edges:
@@ -59,7 +59,9 @@ def _size_line(source: Source, dense: bool) -> Row:
 def _dense(source: Source, offset: int, sizes: list[int], kinds: list[str], options: Options) -> sp.coo_array:
     height, width = sizes
     table = numbered.entry_table(source, _DIALECT, source.after_line(offset), 1, options)
-    values = numbered.weight_column(table, 0, options if options.weight is not False else _SIGNED)
+    values = np.empty(0) if table is None else table.numbers(table.all_columns[0], "weight")
+    if table is not None and options.weight is not False:
+        require_weights(values, table.place, options)
     symmetric = "symmetric" in kinds
     numbered.require_count(
         source, offset, height * (height + 1) // 2 if symmetric else height * width, len(values), "value"
@@ -77,9 +79,8 @@ def _sparse(source: Source, offset: int, sizes: list[int], kinds: list[str], opt
     if valued and "pattern" in kinds and options.weight is None:
         raise source.error(1, "the banner says pattern, but entries have values; pass weight=3 or weight=False")
     table = numbered.entry_table(source, _DIALECT, start, 2 + valued, options)
-    rows = numbered.vertex_column(table, 0, height)
-    columns = numbered.vertex_column(table, 1, width)
-    numbered.require_count(source, offset, count, len(rows), "edge")
     weighted = valued and options.weight is not False
-    values = numbered.weight_column(table, 2, options) if weighted else np.ones(count, bool)
+    rows, columns, weights = numbered.read_entries(table, 0, (height, width), weighted, options)
+    numbered.require_count(source, offset, count, len(rows), "edge")
+    values = np.ones(count, bool) if weights is None else weights
     return sp.coo_array((values, (rows, columns)), shape=(height, width))

@@ -3,6 +3,7 @@
 import re
 
 import numpy as np
+import polars as pl
 
 from cheeger.graph.edges import Edges
 from cheeger.graph.wording import counted
@@ -10,8 +11,9 @@ from cheeger.io.formats import numbered
 from cheeger.io.options import Options
 from cheeger.io.source import Source
 from cheeger.io.table import tokens
+from cheeger.io.table.fields import as_indices, as_texts
 from cheeger.io.table.tokens import BLANKS, Block, Dialect, Row
-from cheeger.io.table.values import as_numbers, as_texts
+from cheeger.io.table.values import as_numbers
 from cheeger.io.weights import require_weights
 from cheeger.runtime.limits import require_memory
 
@@ -71,12 +73,16 @@ def _arcs(
         raise source.error(line, "the row is short: its last neighbour has no weight")
     rows = np.repeat(np.arange(len(widths)), degrees)
     places = np.arange(block.firsts[-1]) - np.repeat(block.firsts[:-1], widths)
-    texts = as_texts(block.fields.take(places >= vertex_fields))
+    arcs = np.flatnonzero(places >= vertex_fields)
+    neighbours = block.fields.take(arcs[:: 1 + weighted])
 
     def place(arc: int) -> str:
         return source.place(source.line_at(block.offsets[rows[arc]]))
 
-    targets = numbered.positions(texts[:: 1 + weighted], place, n)
+    if (numbers := as_indices(neighbours)) is None:
+        numbers = as_texts(neighbours).cast(pl.Int64, strict=False).fill_null(0).to_numpy()
+    targets = numbered.positions(numbers, n, lambda arc: (place(arc), as_texts(neighbours)[arc]))
     if not weighted or options.weight is False:
         return rows, targets, np.empty(0)
-    return rows, targets, require_weights(as_numbers(texts[1::2], place, "weight"), place, options)
+    weights = as_numbers(as_texts(block.fields.take(arcs[1::2])), place, "weight")
+    return rows, targets, require_weights(weights, place, options)

@@ -13,9 +13,10 @@ from cheeger.io.source import Source
 from cheeger.io.table import tokens
 from cheeger.io.table.dialect import find_dialect, quote_tuples
 from cheeger.io.table.edges import two_kinds
+from cheeger.io.table.fields import as_texts
 from cheeger.io.table.titles import pairs, plain
 from cheeger.io.table.tokens import BLANKS, Dialect
-from cheeger.io.table.values import as_texts, integers_if_all
+from cheeger.io.table.values import integers_if_all
 
 
 def read_adjacency_lists(source: Source, options: Options) -> Edges:

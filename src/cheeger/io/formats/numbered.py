@@ -1,7 +1,9 @@
 """What Matrix Market, DIMACS and METIS share: a line of sizes, and vertices numbered from 1."""
 
 import re
+from collections.abc import Callable
 from itertools import islice
+from typing import Any
 
 import numpy as np
 import polars as pl
@@ -13,7 +15,7 @@ from cheeger.io.table import tokens
 from cheeger.io.table.base import SAMPLE
 from cheeger.io.table.text import TextTable
 from cheeger.io.table.tokens import Dialect
-from cheeger.io.weights import Place, require_weights
+from cheeger.io.weights import require_weights
 from cheeger.runtime.limits import require_graph_size
 
 
@@ -39,23 +41,25 @@ def entry_table(source: Source, dialect: Dialect, start: int, width: int, option
     return TextTable(source, dialect, body, [""] * width, decimal=options.decimal) if body else None
 
 
-def vertex_column(table: TextTable | None, position: int, n: int) -> np.ndarray:
+def read_entries(
+    table: TextTable | None, first: int, shape: tuple[int, int], weighted: bool, options: Options
+) -> tuple[np.ndarray, np.ndarray, np.ndarray | None]:
+    """Return the rows and columns, from 0, and the weights that a table lists from its column `first` on."""
     if table is None:
-        return np.empty(0, np.int32)
-    return positions(table.texts(table.all_columns[position]), table.place, n)
+        return np.empty(0, np.int32), np.empty(0, np.int32), None
+    one, other, *rest = table.all_columns[first:]
+    ends, weights, _ = table.edges(one, other, rest[0] if weighted else None)
+    numbers = pl.Series(ends.names).cast(pl.Int64, strict=False).fill_null(0).to_numpy()
+    rows, columns = (
+        positions(numbers[end], size, lambda row, end=end: (table.place(row), ends.names[end[row]]))  # type: ignore[misc]
+        for end, size in zip(ends[:2], shape, strict=True)
+    )
+    return rows, columns, None if weights is None else require_weights(weights, table.place, options)
 
 
-def weight_column(table: TextTable | None, position: int, options: Options) -> np.ndarray:
-    if table is None:
-        return np.empty(0)
-    return require_weights(table.numbers(table.all_columns[position], "weight"), table.place, options)
-
-
-def positions(numbers: pl.Series, place: Place, n: int) -> np.ndarray:
-    """Return vertex numbers from 1 to n as positions."""
-    values = numbers.cast(pl.Int64, strict=False).fill_null(0).to_numpy()
-    if len(values) and (values.min() < 1 or values.max() > n):
-        row = int(np.argmax((values < 1) | (values > n)))
-        shown = numbers[row][:30] if numbers[row].isdecimal() else quoted(numbers[row])
-        raise ValueError(f"{place(row)}: {shown} is not a vertex number from 1 to {n:,}")
-    return np.subtract(values, 1, dtype=np.int32, casting="unsafe")
+def positions(numbers: np.ndarray, n: int, describe: Callable[[int], tuple[str, Any]]) -> np.ndarray:
+    """Return vertex numbers from 1 to n as positions. `describe` gives the place and the text of one that is not."""
+    if len(numbers) and (numbers.min() < 1 or numbers.max() > n):
+        place, written = describe(int(np.argmax((numbers < 1) | (numbers > n))))
+        raise ValueError(f"{place}: {quoted(written)} is not a vertex number from 1 to {n:,}")
+    return np.subtract(numbers, 1, dtype=np.int32, casting="unsafe")

@@ -6,7 +6,7 @@ from collections.abc import Hashable, Sequence
 from dataclasses import dataclass, replace
 from enum import Enum, auto
 from functools import cached_property
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -94,6 +94,12 @@ class Column:
         return self.kind == Kind.DATE or (self.is_numeric and all(map(_NUMERIC_TIME.fullmatch, self.distinct)))
 
 
+class Listed(NamedTuple):
+    ends: Numbered
+    weights: np.ndarray | None
+    notes: list[str]  # On the spelling of names.
+
+
 class Table(ABC):
     """The first rows of a table, on which the rules decide, and the means to read the columns that they choose."""
 
@@ -147,8 +153,8 @@ class Table(ABC):
         """Say where a row is, for an error."""
 
     @abstractmethod
-    def ends(self, first: Column, second: Column) -> tuple[Numbered, list[str]]:
-        """Number the names in two columns together. Also return notes on their spelling."""
+    def edges(self, first: Column, second: Column, weight: Column | None) -> Listed:
+        """Read two columns of vertex names, which are numbered together, and perhaps one of weights."""
 
     @abstractmethod
     def names(self, column: Column) -> Any:

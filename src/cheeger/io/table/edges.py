@@ -4,9 +4,9 @@ import numpy as np
 
 from cheeger.graph.edges import Edges
 from cheeger.graph.names import as_array
-from cheeger.graph.numbering import Numbered, by_appearance
+from cheeger.graph.numbering import by_appearance
 from cheeger.io.options import Options
-from cheeger.io.table.base import KEY_JOINER, Table
+from cheeger.io.table.base import KEY_JOINER, Listed, Table
 from cheeger.io.table.columns import EdgeColumns, edge_columns
 from cheeger.io.weights import require_weights
 
@@ -15,26 +15,24 @@ def table_edges(table: Table, options: Options) -> Edges:
     if table.height == 0:
         raise ValueError("the table has no rows, so the graph has no vertices")
     columns = edge_columns(table, options)
-    ends, notes = _ends(table, columns)
+    ends, values, notes = _read(table, columns)
     if columns.doubt and np.isin(ends.sources, ends.targets).any():
         raise columns.doubt
-    weights = None
-    if columns.weight is not None:
-        weights = require_weights(table.numbers(columns.weight, "weight"), table.place, options)
+    weights = None if values is None else require_weights(values, table.place, options)
     edges = Edges(*ends[:2], weights, ends.names, table.notes + columns.notes + notes, origin=columns.notes[0])
     return two_kinds(edges, columns.prefixes) if options.bipartite else edges
 
 
-def _ends(table: Table, columns: EdgeColumns) -> tuple[Numbered, list[str]]:
-    """Number the ends. A name that has several columns joins their values."""
-    ends, notes = table.ends(columns.source[0], columns.target[0])
+def _read(table: Table, columns: EdgeColumns) -> Listed:
+    """A name that has several columns joins their values."""
+    ends, weights, notes = table.edges(columns.source[0], columns.target[0], columns.weight)
     for first, second in zip(columns.source[1:], columns.target[1:], strict=True):
-        part, notes = table.ends(first, second)
+        part = table.edges(first, second, None).ends
         size = len(part.names)
         both = by_appearance(*(ends[side].astype(np.int64) * size + part[side] for side in (0, 1)))
         parts = zip(ends.names[both.names // size].tolist(), part.names[both.names % size].tolist(), strict=True)
         ends = both._replace(names=as_array([f"{head}{KEY_JOINER}{tail}" for head, tail in parts]))
-    return ends, notes
+    return Listed(ends, weights, notes)
 
 
 def two_kinds(edges: Edges, prefixes: list[str]) -> Edges:

@@ -10,7 +10,7 @@ import numpy as np
 from cheeger.graph.names import as_array
 from cheeger.graph.numbering import Numbered, by_appearance, number_integers, number_objects
 from cheeger.graph.wording import quoted
-from cheeger.io.table.base import SAMPLE, Column, Table, rounded_id
+from cheeger.io.table.base import SAMPLE, Column, Listed, Table, rounded_id
 from cheeger.io.weights import Place, as_floats
 from cheeger.runtime.threads import run_all
 
@@ -49,20 +49,23 @@ class FrameTable(Table):
     def place(self, row: int) -> str:
         return f"row {row} (counting from 0)"
 
-    def ends(self, first: Column, second: Column) -> tuple[Numbered, list[str]]:
+    def edges(self, first: Column, second: Column, weight: Column | None) -> Listed:
+        return Listed(self._ends(first, second), weight and self.numbers(weight, "weight"), [])
+
+    def _ends(self, first: Column, second: Column) -> Numbered:
         columns = [self._full(first), self._full(second)]
         if {type(column.dtype).__name__ for column in columns} <= {"String", "Categorical", "Enum"}:  # Polars
-            return _number_texts(*(column.cast(str) for column in columns)), []
+            return _number_texts(*(column.cast(str) for column in columns))
         if all(hasattr(column, "iloc") and len(column) and isinstance(column.iloc[0], str) for column in columns):
             codes, names = sys.modules["pandas"].concat(columns).factorize()
             numbered = by_appearance(*np.split(codes, 2))
-            return numbered._replace(names=np.asarray(names, object)[numbered.names]), []
+            return numbered._replace(names=np.asarray(names, object)[numbered.names])
         ends = [self.names(first), self.names(second)]
         if all(end.dtype.kind in "iu" and end.max(initial=0) < 2**63 for end in ends):
-            return number_integers(*(end.astype(np.int64, copy=False) for end in ends)), []
+            return number_integers(*(end.astype(np.int64, copy=False) for end in ends))
         if sum(isinstance(end[0], str) for end in ends) == 1 and set(map(str, ends[0])) & set(map(str, ends[1])):
             raise ValueError("one end's column holds numbers and the other the same names as text; give both one type")
-        return number_objects(ends[0].tolist(), ends[1].tolist()), []
+        return number_objects(ends[0].tolist(), ends[1].tolist())
 
     def names(self, column: Column) -> np.ndarray:
         return whole_floats(self._full(column), self.place)

@@ -1,25 +1,28 @@
 """A table in delimited text."""
 
+import contextlib
 import re
 from collections.abc import Callable, Iterator, Sequence
 from functools import cached_property
+from typing import Any, NamedTuple
 
 import numpy as np
 import polars as pl
 
-from cheeger.graph.csr import INDEX
-from cheeger.graph.numbering import Dictionary, Numbered, Spans
+from cheeger.graph.numbering import Dictionary, Numbered, Spans, number_integers
 from cheeger.graph.wording import counted, quoted
 from cheeger.io.options import Options
 from cheeger.io.source import Source
-from cheeger.io.table import titles, tokens, values
-from cheeger.io.table.base import MISSING, SAMPLE, Column, Table
+from cheeger.io.table import fields, titles, tokens, values
+from cheeger.io.table.base import MISSING, SAMPLE, Column, Listed, Table
 from cheeger.io.table.dialect import SPREADSHEET_ERRORS, find_dialect
 from cheeger.io.table.header import columns_of, find_header, usual_width
 from cheeger.io.table.label_columns import CountKnown
 from cheeger.io.table.tokens import BLANKS, Block, Dialect, Result, Row
 from cheeger.io.weights import Place
+from cheeger.runtime.jit import kernel
 from cheeger.runtime.limits import require_memory
+from cheeger.runtime.threads import run_all
 
 _MAX_COLUMNS = 100_000
 _MAX_CELLS = 200_000  # In the first rows of a wide table.
@@ -117,23 +120,44 @@ class TextTable(Table):
             row -= len(block.offsets)
         return self.source.name
 
-    def ends(self, first: Column, second: Column) -> tuple[Numbered, list[str]]:
-        def number(fields: Iterator[Spans]) -> tuple[Dictionary, list[np.ndarray]]:
-            dictionary = Dictionary()
-            return dictionary, [dictionary.number(spans) for spans in fields]
-
-        (dictionary, numbers), *others = self._scan([first, second], number)
-        for other, later in others:
-            renumbered = dictionary.number(other.strings())
-            numbers += [renumbered.take(block) for block in later]
-        sources, targets = (np.concatenate([block[side::2] for block in numbers], dtype=INDEX) for side in (0, 1))
-        texts = values.as_texts(dictionary.strings())
+    def edges(self, first: Column, second: Column, weight: Column | None) -> Listed:
+        if all(re.fullmatch("[0-9]{1,8}", cell) for cell in [*first.cells, *second.cells]):
+            with contextlib.suppress(_NotIndicesError):
+                parts = self._scan(lambda blocks: self._read_part(blocks, [first, second], weight, None))
+                return Listed(number_integers(*_both_ends(parts)), self._weights(parts, weight), [])
+        parts = self._scan(lambda blocks: self._read_part(blocks, [first, second], weight, Dictionary()))
+        dictionary = parts[0].dictionary
+        for part in parts[1:]:
+            part.ends[:] = run_all(dictionary.number(part.dictionary.strings()).take, part.ends)
+        ends = Numbered(*_both_ends(parts), fields.as_texts(dictionary.strings()))
 
         def place(number: int) -> str:
-            return self.place(int(np.argmax((sources == number) | (targets == number))))
+            return self.place(int(np.argmax((ends.sources == number) | (ends.targets == number))))
 
-        _require_names(texts, place)
-        return values.as_vertices(Numbered(sources, targets, texts), place)
+        _require_names(ends.names, place)
+        vertices, notes = values.as_vertices(ends, place)
+        return Listed(vertices, self._weights(parts, weight), notes)
+
+    def _read_part(
+        self, blocks: Iterator[Block], ends: list[Column], weight: Column | None, dictionary: Dictionary | None
+    ) -> "_Part":
+        part = _Part(dictionary, [], [])
+        for block in blocks:
+            spans = self._pick(block, ends)
+            if (numbers := fields.as_indices(spans) if dictionary is None else dictionary.number(spans)) is None:
+                raise _NotIndicesError
+            part.ends.append(numbers)
+            if weight is not None:
+                part.weights.append(fields.as_plain_floats(self._pick(block, [weight])))
+        return part
+
+    def _weights(self, parts: list["_Part"], column: Column | None) -> np.ndarray | None:
+        """Read the column again, with care, if it has more than plain numbers."""
+        if column is None:
+            return None
+        weights = np.concatenate([block for part in parts for block in part.weights])
+        plain = self.decimal is None and self.dialect.separator != ";" and not np.isnan(weights).any()
+        return weights if plain else self.numbers(column, "weight")
 
     def names(self, column: Column) -> pl.Series:
         texts = self.texts(column).str.strip_chars()
@@ -160,15 +184,15 @@ class TextTable(Table):
         return values.as_numbers(self.texts(column), self.place, what, self.decimal)
 
     def texts(self, column: Column) -> pl.Series:
-        parts = self._scan([column], lambda fields: list(map(values.as_texts, fields)))
+        parts = self._scan(lambda blocks: [fields.as_texts(self._pick(block, [column])) for block in blocks])
         return pl.concat([texts for part in parts for texts in part])
 
     def entries(self, columns: list[Column]) -> tuple[int, np.ndarray, np.ndarray, np.ndarray]:
         def stored(spans: Spans) -> tuple[np.ndarray, pl.Series]:
             kept = (spans.stops - spans.starts > 1) | (spans.text[spans.starts] != ord("0"))
-            return kept, values.as_texts(spans.take(kept))
+            return kept, fields.as_texts(spans.take(kept))
 
-        parts = self._scan(columns, lambda fields: list(map(stored, fields)))
+        parts = self._scan(lambda blocks: [stored(self._pick(block, columns)) for block in blocks])
         masks, pieces = zip(*(block for part in parts for block in part), strict=True)
         texts = pl.concat(pieces)
         given = ~texts.str.to_lowercase().is_in(MISSING)
@@ -177,33 +201,61 @@ class TextTable(Table):
         kept = numbers != 0
         return sum(map(len, masks)) // len(columns), rows[kept], positions[kept], numbers[kept]
 
-    def _scan(self, columns: list[Column], job: Callable[[Iterator[Spans]], Result]) -> list[Result]:
-        """Give `job` the fields of these columns, row by row, a block at a time."""
+    def _scan(self, job: Callable[[Iterator[Block]], Result]) -> list[Result]:
         start = self.body[0].offset
         if len(self.body) > 1:  # Polars ends the process when memory runs out.
             rows = (len(self.source.data) - start) * (len(self.body) - 1) / (self.body[-1].offset - start)
             require_memory(rows * _BYTES_PER_ROW, f"reading {self.source.name}")
-        positions = np.array([column.position for column in columns])
-        return tokens.scan(self.source, self.dialect, start, lambda part: job(self._pick(b, positions) for b in part))
+        return tokens.scan(self.source, self.dialect, start, job)
 
-    def _pick(self, block: Block, positions: np.ndarray) -> Spans:
-        fields, firsts, offsets = block
-        widths = np.diff(firsts)
-        for row in np.flatnonzero((widths <= positions.max()) | (widths > self.width)):
-            extra = fields.take(slice(firsts[row] + self.width, firsts[row + 1]))
-            if widths[row] < self.width:
-                fault = f"the row is short: it has {counted(widths[row], 'field')} where others have {self.width}"
-            elif (extra.stops > extra.starts).any():
-                fault = (
-                    f"found {counted(widths[row], 'field')} where other rows have {self.width}; put quotes around a "
-                    "name or number that contains the separator"
-                )
-            else:
-                continue
-            raise self.source.error(self.source.line_at(offsets[row]), fault)
-        if len(fields.starts) == len(positions) * len(offsets) and np.array_equal(positions, range(len(positions))):
-            return fields
-        return fields.take((firsts[:-1, None] + positions).ravel())
+    def _pick(self, block: Block, columns: list[Column]) -> Spans:
+        """Return the fields of these columns, row by row."""
+        picked = Spans(block.fields.text, *np.empty((2, len(columns) * len(block.offsets)), np.uint64))
+        row = _pick(block, np.array([column.position for column in columns]), self.width, picked)
+        if row < len(block.offsets):
+            width = block.firsts[row + 1] - block.firsts[row]
+            fault = f"found {counted(width, 'field')} where other rows have {self.width}"
+            remedy = "put quotes around a name or number that contains the separator"
+            message = f"the row is short: {fault}" if width < self.width else f"{fault}; {remedy}"
+            raise self.source.error(self.source.line_at(block.offsets[row]), message)
+        return picked
+
+
+class _Part(NamedTuple):
+    """The edges in one part of a text, a block at a time."""
+
+    dictionary: Any  # None if the names are their own numbers.
+    ends: list[np.ndarray]  # Sources and targets in turn.
+    weights: list[np.ndarray]
+
+
+class _NotIndicesError(Exception):
+    """A later row has a name that is no small integer."""
+
+
+def _both_ends(parts: list[_Part]) -> tuple[np.ndarray, np.ndarray]:
+    blocks = [block for part in parts for block in part.ends]
+    sources, targets = run_all(lambda side: np.concatenate([block[side::2] for block in blocks]), (0, 1))
+    return sources, targets
+
+
+@kernel
+def _pick(block: Block, positions: np.ndarray, width: int, picked: Spans) -> int:
+    """Fill `picked`. Return the first row that lacks one of the fields or has too many, or the number of rows."""
+    _, starts, stops = block.fields
+    count = np.uint64(0)
+    for row in range(len(block.offsets)):
+        first = block.firsts[row]
+        for extra in range(first + width, block.firsts[row + 1]):
+            if stops[extra] > starts[extra]:
+                return row
+        for position in positions:
+            if first + position >= block.firsts[row + 1]:
+                return row
+            picked.starts[count] = starts[np.uint64(first + position)]
+            picked.stops[count] = stops[np.uint64(first + position)]
+            count += np.uint64(1)
+    return len(block.offsets)
 
 
 def _require_names(texts: pl.Series, place: Place) -> None:

@@ -1,36 +1,18 @@
 """From the text of fields to numbers and names."""
 
+from functools import partial
+
 import numpy as np
 import polars as pl
 
 from cheeger.graph.names import INTEGER_TEXT
-from cheeger.graph.numbering import Numbered, Spans, in_order
+from cheeger.graph.numbering import Numbered, in_order
 from cheeger.graph.wording import examples, quoted
 from cheeger.io.table.base import SAMPLE, rounded_id
 from cheeger.io.weights import Place
-from cheeger.runtime.jit import kernel
+from cheeger.runtime.threads import run_all
 
-_RETURN = 13  # No field holds a carriage return, since all line ends have become newlines.
-_NOT_ASCII = r"[^\x00-\x7f]"
 _LONGEST_SHOWN = 1e11  # From here on, spreadsheets show and save a number in a few digits.
-
-
-def as_texts(spans: Spans) -> pl.Series:
-    joined = np.empty(int(spans.stops.sum() - spans.starts.sum()) + len(spans.starts), np.uint8)
-    _join(spans, joined)
-    return pl.Series([joined.tobytes()]).cast(pl.String).str.split("\r")[0][:-1]
-
-
-@kernel
-def _join(spans: Spans, joined: np.ndarray) -> None:
-    text, starts, stops = spans
-    end = np.uint64(0)
-    for i in range(len(starts)):
-        for offset in range(starts[i], stops[i]):
-            joined[end] = text[offset]
-            end += np.uint64(1)
-        joined[end] = _RETURN
-        end += np.uint64(1)
 
 
 def as_numbers(texts: pl.Series, place: Place, what: str, decimal: str | None = None) -> np.ndarray:
@@ -97,7 +79,7 @@ def as_vertices(ends: Numbered, place: Place) -> tuple[Numbered, list[str]]:
             if not integers.has_nulls():
                 note = f"Some integers are written as floats, such as {quoted(texts.filter(whole)[0])}."
                 return in_order(ends._replace(names=integers.to_numpy())), [note]
-    if texts.str.contains(_NOT_ASCII).any():
+    if not _is_ascii(texts):
         # A name is the same whether or not its accents are characters of their own, as macOS stores them.
         texts = texts.str.strip_chars()
         composed = texts.str.normalize("NFC")
@@ -106,7 +88,12 @@ def as_vertices(ends: Numbered, place: Place) -> tuple[Numbered, list[str]]:
             merged = composed.replace_strict(kept, pl.int_range(len(kept), eager=True)).to_numpy()
             texts = composed.zip_with(composed.is_duplicated(), texts).filter(composed.is_first_distinct())
             ends = Numbered(merged[ends.sources], merged[ends.targets], texts)
-    return ends._replace(names=texts.to_numpy()), oddities(texts, "vertices")
+    notes, names = run_all(lambda job: job(), [partial(oddities, texts, "vertices"), texts.to_numpy])
+    return ends._replace(names=names), notes
+
+
+def _is_ascii(texts: pl.Series) -> bool:
+    return texts.str.len_bytes().sum() == texts.str.len_chars().sum()
 
 
 def _refuse_rounded(texts: pl.Series, values: pl.Series, place: Place) -> None:
@@ -119,13 +106,16 @@ def _refuse_rounded(texts: pl.Series, values: pl.Series, place: Place) -> None:
 
 def oddities(texts: pl.Series, plural: str) -> list[str]:
     """Return notes on distinct names that may be typing errors."""
-    folded = texts.str.normalize("NFKC") if texts.str.contains(_NOT_ASCII).any() else texts
+    name = pl.col("name")
+    folded = name if _is_ascii(texts) else name.str.normalize("NFKC")
     folded = folded.str.to_lowercase().str.strip_suffix(".0").str.strip_chars_end(".\x00")
+    is_word = name.cast(pl.Float64, strict=False).is_finite().fill_null(False).not_()
+    frame = texts.to_frame("name")
+    distinct, words = frame.select(distinct=folded.n_unique(), words=is_word.sum()).row(0)
     notes = []
-    if not folded.equals(texts) and folded.n_unique() < len(texts):
-        first, second = texts.filter(folded == folded.filter(folded.is_duplicated())[0])[:2]
+    if distinct < len(texts):
+        first, second = frame.filter(folded == folded.filter(folded.is_duplicated()).first())["name"][:2]
         notes.append(f"Names count as written, so {quoted(first)} and {quoted(second)} are different {plural}.")
-    words = texts.filter(texts.cast(pl.Float64, strict=False).is_finite().fill_null(False).not_())
-    if 0 < 3 * len(words) < len(texts):
-        notes.append(f"Most {plural} are named by numbers, but not {examples(words)}.")
+    if 0 < 3 * words < len(texts):
+        notes.append(f"Most {plural} are named by numbers, but not {examples(frame.filter(is_word)['name'])}.")
     return notes
