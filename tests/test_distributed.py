@@ -1,12 +1,16 @@
 import json
+from functools import partial
+from pathlib import Path
 
 import graphs
 import numpy as np
 import oracles
+import pandas as pd
 import polars as pl
 import psutil
 import pytest
 import scipy.sparse as sp
+from listing import settled
 from polars.testing import assert_frame_equal
 
 pytest.importorskip("distributed")
@@ -115,6 +119,60 @@ def test_repeats_and_directions_merge_as_in_one_process(client, weights, tmp_pat
     assert clusters["cluster"].to_list() == ["007", "7"]
 
 
+TABLES = Path(__file__).parent / "data" / "tables"
+
+
+def test_a_stored_index_is_no_weight(client, tmp_path):
+    import dask.dataframe as dd
+
+    edges = pd.DataFrame({"u": [0, 1, 2, 2, 3, 4, 5], "v": [1, 2, 0, 3, 4, 5, 3]})
+    dd.from_pandas(edges, npartitions=2).to_parquet(tmp_path / "dask", compute_kwargs={"scheduler": "synchronous"})
+    edges.sample(frac=1, random_state=0).to_parquet(tmp_path / "shuffled.parquet")
+    pd.DataFrame({"leiden": [1, 0, 1, 0, 1, 0]}, [5, 0, 4, 1, 3, 2]).to_parquet(tmp_path / "labels.parquet")
+    for name in "dask", "shuffled.parquet":
+        result = audit_parquet(tmp_path / name, tmp_path / "labels.parquet", tmp_path / "out", scheduler=client)
+        assert tables(result)[0].select("inside_lower", "outside").rows() == [(1, 1 / 7)] * 2
+
+
+def test_a_large_table_needs_no_weights(client, tmp_path):
+    ring = np.arange(100_000)
+    paths = write(tmp_path, {"source": ring, "target": np.roll(ring, 1)}, {"vertex": ring, "cluster": ring // 10})
+    assert set(tables(audit_parquet(*paths, scheduler=client))[0]["outside"]) == {0.1}
+
+
+@pytest.mark.parametrize(
+    ("edges", "labels", "answers"),
+    [
+        (pl.read_csv(TABLES / "splink_link.csv"), pl.read_csv(TABLES / "splink_link_clusters.csv"), []),
+        (
+            pl.read_csv(TABLES / "splink_dedupe.csv"),
+            pl.read_csv(TABLES / "splink_dedupe_clusters.csv"),
+            [{"cluster": "cluster_id"}],
+        ),
+        (
+            pl.read_csv(TABLES / "user_item.csv"),
+            {"vertex": [f"{kind}Id:{i}" for kind in ("user", "movie") for i in range(1, 5)], "cluster": [*"aabbbbaa"]},
+            [{"bipartite": True}],
+        ),
+        *(
+            (
+                {"u": [1, 1, 2, 2, 3, 4], "v": [1, 2, 1, 3, 4, 2], title: [0.0, 0.5, 0.25, 0.0, 0.1, 0.8]},
+                {"vertex": [1, 2, 3, 4], "cluster": [0, 0, 0, 1]},
+                [{"weights_are": f"{title}s"}],
+            )
+            for title in ("distance", "evalue")
+        ),
+    ],
+)
+def test_columns_are_chosen_as_in_one_process(client, edges, labels, answers, tmp_path):
+    paths = write(tmp_path, edges, labels)
+    clusters, _ = tables(settled(partial(audit_parquet, *paths, scheduler=client), answers))
+    options = dict(*answers)
+    labels = cheeger.read_labels(paths[1], cluster=options.pop("cluster", None))
+    expected = cheeger.audit(cheeger.read_graph(paths[0], **options), labels).to_polars("cluster")
+    assert_frame_equal(clusters[FIGURES], expected[FIGURES])
+
+
 def test_folders_mixed_types_and_partial_labels(client, tmp_path):
     (tmp_path / "parts").mkdir()
     (tmp_path / "parts" / "_SUCCESS").touch()
@@ -129,8 +187,8 @@ def test_folders_mixed_types_and_partial_labels(client, tmp_path):
 @pytest.mark.parametrize(
     ("edges", "labels", "cause"),
     [
-        ({"weight": [1.0, -2.0]}, {}, r"edges\.parquet: the edge \(2, 3\) has the weight -2"),
-        ({"weight": [1.0, None]}, {}, "has the weight None"),
+        ({"weight": [1.0, -2.0]}, {}, r"edges\.parquet, edge \(2, 3\): negative weight -2"),
+        ({"weight": [1.0, None]}, {}, "NaN weight"),
         ({"weight": [0, 0]}, {}, "has no edges"),
         ({"target": [2, None]}, {}, r"the edge \(2, None\) lacks a vertex"),
         ({"target": [2, 4]}, {}, "labels are missing for vertices such as 4"),

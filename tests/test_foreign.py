@@ -48,7 +48,7 @@ def test_networkx_keeps_its_order_its_isolated_vertices_and_tuple_names():
 def test_igraph_graphs_and_clusterings():
     igraph = pytest.importorskip("igraph")
     network = igraph.Graph.TupleList([(u, v, w) for (u, v), w in TRIANGLE.items()], weights=True)
-    assert edges_of(Graph(network)) == TRIANGLE
+    assert edges_of(Graph(network)) == edges_of(Graph(network, symmetrize="min")) == TRIANGLE
     backwards = Graph(np.ones((3, 3)), names="cba")
     assert align_labels(backwards, igraph.VertexClustering(network, [0, 0, 1])).labels.tolist() == [1, 0, 0]
 
@@ -61,7 +61,7 @@ def test_text_names_are_in_order_of_appearance(table):
 def test_table_options_and_types():
     frame = pd.DataFrame({"p": [10.0, 30.0], "q": [30, 20], "r": [5, 6], "s": [7, 8]})
     assert edges_of(Graph(frame, source="p", target="q", weight="s")) == {(10, 30): 7, (20, 30): 8}
-    assert Graph(frame, weight=False).names.tolist() == [10, 20, 30]
+    assert Graph(frame[["p", "q"]], bipartite=False).names.tolist() == [10, 20, 30]
     both = pl.DataFrame({"from": [1, 2], "to": [2, 1], "w": [1, 3]})
     assert edges_of(Graph(both, symmetrize="max")) == {(1, 2): 3}
 
@@ -74,6 +74,7 @@ def test_table_options_and_types():
         (pd.DataFrame({"source": [1], "target": [2], "rank": [3]}), "pass weight='rank'"),
         (pd.DataFrame({"source": [1, 2], "target": ["2", "3"]}), "give both one type"),
         (pd.DataFrame(np.ones((9, 6))), "source= and target="),
+        (pd.DataFrame(np.arange(25).reshape(5, 5), [*"abcde"], [*"abcde"]), "not symmetric"),
         (pl.DataFrame({"source": [1]}), "needs a source and a target"),
         (nx.Graph([("a", "b", {"weight": -1})]), r"edge \('a', 'b'\): negative weight"),
         (nx.Graph([("a", "b", {"weight": "heavy"})]), "'heavy' is not a number"),
@@ -85,6 +86,44 @@ def test_table_options_and_types():
 def test_faults_are_named(obj, cause):
     with pytest.raises(ValueError, match=cause):
         Graph(obj)
+
+
+@pytest.mark.parametrize("rule", ["min", "max", "mean", "sum"])
+def test_symmetrize_leaves_an_undirected_graph_alone(rule):
+    assert edges_of(Graph(nx.Graph([(1, 0, {"weight": 4}), (1, 2, {"weight": 4})]), symmetrize=rule)) == {
+        (0, 1): 4,
+        (1, 2): 4,
+    }
+    assert edges_of(Graph(nx.DiGraph([(0, 1), (1, 0), (1, 2)]), symmetrize="min")) == {(0, 1): 1}
+
+
+SQUARE = [(0, 1), (1, 2), (2, 3), (3, 0)]
+
+
+@pytest.mark.parametrize(
+    "edges", [SQUARE, np.array(SQUARE), np.array(SQUARE).T, np.array(SQUARE, float), np.array(SQUARE).T.tolist()]
+)
+def test_an_array_of_edges_has_its_own_constructor(edges):
+    with pytest.raises(ValueError, match=r"Graph\.from_edges"):
+        Graph(edges)
+    assert edges_of(Graph.from_edges(edges)) == {(0, 1): 1, (1, 2): 1, (2, 3): 1, (0, 3): 1}
+    graph = Graph.from_edges(edges, [1, 2, 3, 4], names=range(4, -1, -1))
+    assert (graph.names.tolist(), graph.degrees.tolist()) == ([4, 3, 2, 1, 0], [0, 7, 5, 3, 5])
+
+
+def test_listed_edges_of_other_kinds():
+    triples = [(u, v, weight) for (u, v), weight in TRIANGLE.items()]
+    with pytest.raises(ValueError, match=r"Graph\.from_edges"):
+        Graph(triples)
+    assert edges_of(Graph.from_edges(triples)) == TRIANGLE
+    assert set(edges_of(Graph.from_edges(nx.grid_2d_graph(1, 3).edges))) == {((0, 0), (0, 1)), ((0, 1), (0, 2))}
+    ambiguous = np.array([[0, 1, 2], [1, 2, 3]])
+    with pytest.raises(ValueError, match=r"map\(tuple, edges\) for rows or zip\(\*edges\) for columns"):
+        Graph.from_edges(ambiguous)
+    assert edges_of(Graph.from_edges(map(tuple, ambiguous))) == {(0, 1): 2, (1, 2): 3}
+    assert Graph.from_edges(zip(*ambiguous, strict=True)).m == 3
+    with pytest.raises(ValueError, match="not in names: 3"):
+        Graph.from_edges(SQUARE, names=range(3))
 
 
 def test_a_matrix_loads_no_other_library():

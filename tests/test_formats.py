@@ -5,6 +5,7 @@ import io
 import re
 import subprocess
 import sys
+from functools import partial
 
 import graphs
 import networkx as nx
@@ -14,9 +15,9 @@ import scipy.io
 import scipy.sparse as sp
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from listing import edges_of, read
+from listing import edges_of, read, settled
 
-from cheeger import read_graph
+from cheeger import Graph, read_graph
 
 # A path 1 - 2 - 3 with weights 5 and 1, and an isolated vertex 4.
 SAMPLES = {
@@ -24,7 +25,7 @@ SAMPLES = {
     "b.mtx": "%%MatrixMarket matrix array real symmetric\n4 4\n0\n5\n0\n0\n0\n1\n0\n0\n0\n0\n",
     "a.graph": "% remark\n4 2 011\n9 2 5\n9 1 5\t3 1\n% remark\n9 2 1\n9\n",
     "b.graph": "4 2 1\n2 5\n1 5 3 1\n2 1",
-    "a.gr": "c remark\np sp 4 3\na 1 2 5\nc remark\na 2 1 5\na 2 3 1\n",
+    "a.gr": "c remark\np max 4 3\na 1 2 5\nc remark\na 2 1 5\na 2 3 1\n",
     "a.net": '*Network x\n*Vertices 4\n1 "1" 0.1 0.2\n*Arcs\n1 2 5 c Red\n*Edgeslist\n2 3\n',
     "b.net": "*vertices 4\n*matrix\n0 5 0 0\n5 0 1 0\n0 1 0 0\n0 0 0 0\n",
     "a.gml": "graph [\n node [ id 1 graphics [ id 9 ] ] node [ id 2 ] node [ id 3 ] node [ id 4 ]\n"
@@ -47,6 +48,84 @@ def test_samples_read_with_or_without_their_extension(name, line_end):
     assert edges_of(read(text, name, weight=False)) == {(1, 2): 1, (2, 3): 1}
 
 
+PATH = {(1, 2): 1, (2, 3): 1, (3, 4): 1}
+TWICE = "".join(f'<edge source="{u}" target="{v}"><data key="weight">2</data></edge>' for u, v in ["ab", "ba"])
+SPELLS = '<attvalue for="weight" value="50" start="{}" end="{}"/><attvalue for="weight" value="0" start="{}" end="{}"/>'
+DYNAMIC = '<gexf><graph><edge source="a" target="b"><attvalues>' + SPELLS + "</attvalues></edge></graph></gexf>"
+
+
+@pytest.mark.parametrize(
+    ("name", "text", "expected"),
+    [
+        ("a.clq", "p edge 4 4\ne 1 2\ne 2 3\ne 3 4\ne 4 1\nn 1 3\nn 2 4\nn 3 1\nn 4 2\n", PATH | {(1, 4): 1}),
+        ("a.clq", "p edge 4 3\ne 1 2\ne 2 3\ne 3 4\nn 1 30\n", PATH),
+        ("a.gr", "p sp 4 3\na 1 2 1\na 2 3 1\na 3 4 1\nc End of file\n", PATH),
+        ("a.col", "p edge 4 3\nd 2 L2\nx MINLENGTH 1\ne 1 2\ne 2 3\ne 3 4\n", PATH),
+        ("a.mtx", "%%MatrixMarket matrix coordinate real symmetric\n% 100 100 500\n4 4 3\n2 1 1\n3 2 1\n4 3 1\n", PATH),
+        ("a.mtx", "% 4 4 4\n1 1 2\n2 1 1\n3 2 1\n4 3 1\n", PATH | {(1, 1): 2}),
+        ("a.adjlist", "1 2 # the first\n2 3 #4\n3 4\n4 # no neighbours\n", PATH),
+        ("a.sif", "2 pp 1 3\n3 pd 4\n4 pp 3\n5\n", PATH),
+        ("a.sif", "PARTICIPANT_A\tINTERACTION_TYPE\tPARTICIPANT_B\nx\tbinds\ty\n", {("x", "y"): 1}),
+        ("a.net", '*Vertices 4\n*Arcs\n1: 1 2 1\n2: 2 3 1\n*Arcs :3 "likes"\n3 4\n', PATH),
+        ("a.net", '# Infomap\n*Vertices\n1 "x"\n2 "y"\n*Links\n1 2 3\n', {("x", "y"): 3}),
+        (
+            "a.net",
+            '*Vertices 3\n1 "a &#34;x&#34;"\n2 "b "y"" 0 0\n3 "c \\"z\\" d"\n*Edges\n1 2\n2 3\n',
+            {('a "x"', 'b "y"'): 1, ('b "y"', 'c "z" d'): 1},
+        ),
+        (
+            "a.gml",
+            'graph [ node [ id 1 label "x?a=1&copy=2&amp;" ] node [ id 2 label "y" ] edge [ source 1 target 2 ] ]',
+            {("x?a=1&copy=2&", "y"): 1},
+        ),
+        ("a.graphml", f'<graphml><graph edgedefault="undirected">{TWICE}</graph></graphml>', {("a", "b"): 4}),
+        ("a.graphml", f'<graphml><graph edgedefault="directed">{TWICE}</graph></graphml>', {("a", "b"): 2}),
+        ("a.net", "*Vertices 2\n*Edges\n1 2 2\n2 1 2\n", {(1, 2): 4}),
+        ("a.net", "*Vertices 2\n*Arcs\n1 2 2\n2 1 2\n", {(1, 2): 2}),
+        ("out.x", "% sym positive\n1 2 1 100\n2 1 1 200\n2 3 1 300\n", {(1, 2): 2, (2, 3): 1}),
+        ("out.x", "% asym positive\n1 2\n1 2\n2 3\n", {(1, 2): 2, (2, 3): 1}),
+        ("a.gexf", DYNAMIC.format(1, 9, 9, 11), {("a", "b"): 40}),
+        ("a.gexf", DYNAMIC.format("2020-01-01", "2020-01-02", "2020-01-02", "2020-01-06"), {("a", "b"): 10}),
+        ("a.gexf", DYNAMIC.format(1, 9, 9, ""), {("a", "b"): 25}),
+    ],
+)
+def test_formats_follow_their_specifications(name, text, expected):
+    assert edges_of(read(text, name)) == expected
+
+
+@pytest.mark.parametrize("write", [nx.write_gml, nx.write_graphml, nx.write_gexf])
+def test_a_saved_multigraph_keeps_its_keys_and_parallel_edges(write):
+    network = nx.MultiGraph([("u17", "u23")] * 3)
+    nx.set_node_attributes(network, {"u17": "Ada", "u23": "Bo"}, "name")
+    write(network, stream := io.BytesIO())
+    assert edges_of(read(stream.getvalue())) == edges_of(Graph(network)) == {("u17", "u23"): 3}
+
+
+def test_lengths_are_converted_only_on_request():
+    roads = partial(read, "p sp 3 4\na 1 2 4\na 2 1 4\na 2 3 2\na 3 2 2\n")
+    assert edges_of(settled(roads, [{"weights_are": "distances"}])) == {(1, 2): 0.25, (2, 3): 0.5}
+    assert edges_of(settled(roads, [{"weight": False}])) == {(1, 2): 1, (2, 3): 1}
+    network = nx.Graph([(1, 2, {"length": 4})])
+    calls = [partial(Graph, network, weight="length")]
+    for write in nx.write_graphml, nx.write_edgelist:
+        write(network, stream := io.BytesIO())
+        calls.append(partial(read, stream.getvalue(), weight="length"))
+    for call in calls:
+        assert edges_of(settled(call, [{"weights_are": "distances"}])) == {(1, 2): 0.25}
+
+
+def test_a_multiline_adjacency_list_is_refused():
+    nx.write_multiline_adjlist(nx.Graph([(1, 2, {"weight": 2}), (2, 3, {"weight": 3})]), stream := io.BytesIO())
+    with pytest.raises(ValueError, match="read_multiline_adjlist"):
+        read(stream.getvalue(), "a.adjlist")
+
+
+@pytest.mark.parametrize("turn", [np.array, np.transpose])
+def test_a_saved_array_of_edges(turn):
+    np.save(stream := io.BytesIO(), turn([*PATH, (1, 4)]))
+    assert edges_of(settled(partial(read, stream.getvalue()), [{"format": "edges"}])) == PATH | {(1, 4): 1}
+
+
 def test_shared_files_have_their_expected_counts(shared):
     with open(shared / "formats" / "expected.tsv") as table:
         rows = list(csv.DictReader(table, delimiter="\t"))
@@ -55,7 +134,8 @@ def test_shared_files_have_their_expected_counts(shared):
             with pytest.raises(ValueError, match="line 9: negative weight"):
                 read_graph(shared / "formats" / row["file"])
             continue
-        graph = read_graph(shared / "formats" / row["file"])
+        lengths = [{"weights_are": "similarities"}] * (row["file"] == "rome99.gr")
+        graph = settled(partial(read_graph, shared / "formats" / row["file"]), lengths)
         counts = [int(row[column]) for column in ("vertices", "undirected_edges", "self_loops")]
         assert [graph.n, graph.m, np.count_nonzero(graph.loops)] == counts, row["file"]
         directed = row["file"] in ("foodweb-baydry.konect", "celegansneural.gml", "rome99.gr")

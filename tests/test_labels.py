@@ -1,7 +1,10 @@
 import csv
+import io
 import multiprocessing
 import os
 import stat
+from functools import partial
+from pathlib import Path
 
 import graphs
 import numpy as np
@@ -11,6 +14,7 @@ import pytest
 import scipy.sparse as sp
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from listing import read, settled
 
 from cheeger import Graph, audit, read_graph, read_labels, write_labels
 from cheeger.clustering.labels import align_labels
@@ -72,7 +76,7 @@ def test_harmless_mismatches_are_noted():
     graph = Graph(sp.block_diag([graphs.path(2), [[0]]]), names=[30, 10, 20])
     labels, names, notes = align_labels(graph, pl.DataFrame({"v": [10, 30, 10, 99], "c": ["x", "x", "x", "alone"]}))
     assert (labels.tolist(), names.tolist()) == ([0, 0, -1], ["x"])
-    assert [note.split(": ")[1] for note in notes] == ["99.", "10.", "20."]
+    assert [note.split(": ")[1] for note in notes[1:]] == ["99.", "10.", "20."]
 
 
 def test_a_series_index_is_never_guessed_at():
@@ -151,13 +155,85 @@ def test_every_spelling_of_a_labels_file_lines_up(text, tmp_path):
         ("a,\nb,\nc,\nd,\n", "no vertex has a cluster"),
         ("vertex\n0\n1\n2\n3\n", "only a column of vertices"),
         ("0\n0\n1\n1\n", "begin each row with its vertex"),
-        ("a 0 5\nb 0 5\nc 1 5\nd 1 5\n", "vertex and cluster"),
+        ("a 0 5\nb 0 5\nc 1 5\nd 1 5\n", "vertex=1 and cluster=2"),
     ],
 )
 def test_a_labels_file_that_does_not_fit_is_named(text, cause, tmp_path):
     (path := tmp_path / "labels.csv").write_text(text)
     with pytest.raises(ValueError, match=f"labels.csv.*{cause}"):
         align_labels(NAMED, path)
+
+
+TABLES = Path(__file__).parent / "data" / "tables"
+
+
+@pytest.mark.parametrize(
+    ("graph", "labels"),
+    [("pajek.net", "pajek.clu"), ("base_int.txt", "pajek.clu"), ("base_int.txt", "cmty_per_line.txt")],
+)
+def test_files_of_other_programs_give_two_clusters_of_four(graph, labels):
+    assert align_labels(read_graph(TABLES / graph), TABLES / labels).labels.tolist() == [0] * 4 + [1] * 4
+
+
+def test_one_of_several_clusterings_must_be_named():
+    graph = read_graph(TABLES / "base.csv")
+    for table in TABLES / "seurat_meta.csv", pd.read_csv(TABLES / "seurat_meta.csv", index_col=0):
+        with pytest.raises(ValueError, match=r"use read_labels, and pass it cluster='RNA_snn_res\.0\.5' or"):
+            audit(graph, table)
+        labels = settled(partial(read_labels, table), [{"cluster": "seurat_clusters"}])
+        assert audit(graph, labels).labels.tolist() == [0] * 4 + [1] * 4
+    entities = settled(partial(read_labels, TABLES / "splink_dedupe_clusters.csv"), [{"cluster": "cluster_id"}])
+    result = audit(read_graph(TABLES / "splink_dedupe.csv"), entities, 0.1)
+    assert (result.status.tolist(), round(result.inside_upper[0], 4)) == (["weak"], 0.0246)
+
+
+def test_one_of_several_columns_of_vertices_must_be_named(tmp_path):
+    (path := tmp_path / "labels.csv").write_text("id,name,cluster\n0,2,x\n1,0,x\n2,1,y\n")
+    with pytest.raises(ValueError, match="vertex='id' or vertex='name'"):
+        align_labels(Graph(graphs.path(3)), path)
+    assert read_labels(path, vertex="name") == {2: "x", 0: "x", 1: "y"}
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "a\ta\na\tb\na\tc\nd\td\n",
+        "representative,member\na,a\na,b\na,c\nd,d\n",
+        "a b c\nd\n",
+        "C1: a b c\nC2: d\n",
+        "a,b,c\nd,,\n",
+        "# v2.7\n# node_id module flow\na 1 0.2\nb 1 0.3\nc 1 0.3\nd 2 0.2\n",
+        "Id,Label,modularity_class,degree\n0,a,0,1\n1,b,0,2\n2,c,0,2\n3,d,1,1\n",
+        "cell,cluster_size,cluster\na,3,0\nb,3,0\nc,3,0\nd,1,1\n",
+    ],
+)
+def test_other_shapes_of_labels(text, tmp_path):
+    (path := tmp_path / "labels.txt").write_text(text)
+    assert align_labels(NAMED, path).labels.tolist() == [0, 0, 0, 1]
+    if "Label" not in text:
+        assert align_labels(NAMED, read_labels(path)).labels.tolist() == [0, 0, 0, 1]
+
+
+def test_a_clu_file_goes_by_the_numbers_of_a_pajek_file(tmp_path):
+    graph = read('*Vertices 3\n1 "3"\n2 "1"\n3 "2"\n*Edges\n1 2\n2 3\n')
+    (path := tmp_path / "a.clu").write_text("# node_id module flow\n3 2 0.2\n1 1 0.3\n2 1 0.5\n")
+    assert audit(graph, path).to_dict() == {3: 0, 1: 0, 2: 1}
+    with pytest.raises(ValueError, match="begin each row with its vertex"):
+        align_labels(read_graph(TABLES / "base.csv"), TABLES / "pajek.clu")
+
+
+@pytest.mark.parametrize("name", [None, "barcode", "sample"])
+def test_a_stored_index_names_the_vertices(name, tmp_path):
+    frame = pd.DataFrame({"n_genes": [9, 8, 7, 6], "leiden": ["1", "0", "0", "0"]}, pd.Index([*"dcba"], name=name))
+    for table in frame, frame[["leiden"]]:
+        table.to_parquet(tmp_path / "labels.parquet")
+        table.to_csv(tmp_path / "labels.csv")
+        for labels in table, tmp_path / "labels.parquet", tmp_path / "labels.csv":
+            assert align_labels(NAMED, labels).labels.tolist() == [0, 0, 0, 1]
+
+
+def test_clusters_of_two_need_the_format():
+    assert read_labels(io.StringIO("1 2\n3 4\n"), format="communities") == {1: 0, 2: 0, 3: 1, 4: 1}
 
 
 def test_one_column_follows_numbered_vertices(tmp_path):

@@ -1,10 +1,13 @@
 """Edge lists and tables as people save them."""
 
 import bz2
+import csv
 import gzip
 import io
 import lzma
+import pickle
 from collections import Counter
+from functools import partial
 
 import numpy as np
 import polars as pl
@@ -12,11 +15,13 @@ import pytest
 import xlsxwriter
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from listing import edges_of, read
+from listing import edges_of, read, settled
 
-from cheeger import read_graph
+from cheeger import read_graph, thread_limit
 from cheeger.graph import edges, numbering
-from cheeger.io import source
+from cheeger.io import pages
+from cheeger.io.source import Source
+from cheeger.io.table import fields, tokens
 
 WEIGHTED = {("Ann", "Bo"): 2, ("Bo", "Cy"): 1.5, ("Ann", "Cy"): 3}
 ROWS = "Ann,Bo,2\nBo,Cy,1.5\nCy,Ann,3\n"
@@ -42,7 +47,7 @@ TABLE = "source,target,weight\n" + ROWS
         ROWS.replace(",", " ").replace(".", ","),
         "Who knows whom\n\n" + TABLE,
         "Who knows whom,,\n,,\nVon,Nach,Gewicht\n" + ROWS,
-        "Exported by:,Eve,2020\n\nperson,friend,meetings\n" + ROWS,
+        "Exported by:,Eve,2020\n\nperson,friend,count\n" + ROWS,
         f"```csv\n{TABLE}```\n",
         '# a "remark\n' + TABLE + "# one, two, three\n",
         '"source", "target", "weight"\n"Ann" , "Bo", "2"\n"Bo", "Cy", "1.5"\n"Cy", "Ann", "3"\n',
@@ -58,7 +63,7 @@ TABLE = "source,target,weight\n" + ROWS
         "name;Cy;Ann;Bo\nAnn;3;;2\nBo;1,5;;\nCy;;;\n",
         '"Ann" "Bo" "Cy"\n"Ann" 0 2 3\n"Bo" 2 0 1.5\n"Cy" 3 1.5 0\n',
         "People,,,,\n,Ann,Bo,Cy,\nAnn,0,2,3,\nBo,2,0,1.5,\nCy,3,1.5,0,\n",
-        "Who,,How\nOne,Other,Often\n" + ROWS,
+        "Who,,How\nOne,Other,Count\n" + ROWS,
         "Ann,Bo,Cy\n0,2,3\n2,0,1.5\n3,1.5,0\n",
     ],
 )
@@ -107,21 +112,24 @@ def test_names_stay_as_written(text, names):
     ("text", "cause"),
     [
         ("", "empty"),
-        ("# nothing\n", "no edges"),
-        ("source,target\n", "line 1: .*no edges"),
+        ("# nothing\n", "no rows"),
+        ("source,target\n", "line 1: .*no rows"),
         ("1 2\n3\n2 3\n", "line 2: the row is short"),
         ("z\na,b\nb,c\n", "line 1: the row is short"),
         ("1\n1 2\n2 3\n", "line 1: the row is short"),
-        ("1 2 1\n\n2 3\n3 4 1\n", "line 3: .*no weight"),
+        ("1 2 1\n\n2 3\n3 4 1\n", "line 3: the row is short"),
+        ("1,2,1\n2,3,\n3,4,1\n", "line 2: the row has no weight"),
+        (",Bo,2\nBo,Cy,1\nCy,Di,1\n", "line 1: a vertex is missing"),
+        ("u,v\n#DIV/0!,2\n2,3\n3,4\n", "line 2: .*spreadsheet's error"),
         ("a,b\nb,c\nc,d,e\n", "line 3: found 3 fields"),
-        ("node_1,node_2\n", "no edges"),
+        ("node_1,node_2\n", "no rows"),
         ("u,v\n-,-\n" + "1,2\n" * 9, "line 2: .*is no edge"),
-        ("a,,1\nb,,2\n", "column 2 is empty"),
+        ("a,,1\nb,,2\n", "which columns"),
         ("1,2\n#N/A,2\n2,3\n3,4\n", "line 2: .*spreadsheet's error"),
         ("a;b;999\nb;c;1.250\n", "line 2: '1.250' could be 1.25 or 1250"),
         ('{"nodes": [], "links": []}', "does not read this kind"),
-        ("a\nb\n", "line 1: an edge needs two vertices"),
-        (TABLE + "Total,,6.5\n", "line 5: .*no target"),
+        ("a\nb\n", "an edge needs two vertices"),
+        (TABLE + "Total,,6.5\n", "line 5: a vertex is missing"),
         (TABLE.replace("1.5", "-1"), "line 3: negative weight"),
         (TABLE.replace("1.5", "NaN"), "line 3: NaN weight"),
         (TABLE.replace("1.5", "1e999"), "line 3: infinite weight"),
@@ -130,8 +138,8 @@ def test_names_stay_as_written(text, names):
         ("a;b;1,234\nb;c;2\n", "line 1: .*pass decimal="),
         (TABLE.replace("weight", "rank"), "pass weight='rank' or weight=False"),
         ("1 2 1082040961\n2 3 1082155839\n", "times than weights"),
-        ("a likes b\nb likes c\n", "which columns"),
-        ("Von,Nach\nAnn,Bo\nBo,Cy\n", "line 1: .*pass header=True or header=False"),
+        ("a likes b\n", "which columns"),
+        ("Kunde,Laden\nAnn,Bo\nBo,Cy\n", "line 1: .*pass header=True or header=False"),
         (",a,b,c,d,e\na,0,1,1,1,1\nb,1,0,1,1,1\n", "must be square"),
         (b"a,b\nb,caf\xe9\n", "line 2: .*encoding='cp1252'"),
         (gzip.compress(ROWS.encode())[:-9], "cut short"),
@@ -225,7 +233,7 @@ def test_listed_edges_merge_by_the_rule_in_steps_of_any_size(names, separator, w
     rows = data.draw(st.lists(st.tuples(vertex, vertex, st.integers(1, 2)), min_size=1, max_size=25))
     frame = pl.DataFrame(rows, ["source", "target", "weight"], orient="row")[:, : 2 + weighted]
     with pytest.MonkeyPatch.context() as patch:
-        for module, constant in [(edges, "_STEP"), (numbering, "_STEP"), (source, "_CHUNK")]:
+        for module, constant in [(edges, "_STEP"), (numbering, "_STEP"), (edges, "_WORTH_SHARING"), (tokens, "_BLOCK")]:
             patch.setattr(module, constant, data.draw(st.sampled_from([3, 40, 1000])))
         graph = read(frame.write_csv(separator=separator))
     assert edges_of(graph) == merged(rows, weighted)
@@ -233,8 +241,60 @@ def test_listed_edges_merge_by_the_rule_in_steps_of_any_size(names, separator, w
     np.testing.assert_array_equal(graph.degrees, graph.to_scipy().sum(axis=1))
 
 
+@given(st.lists(st.lists(st.text('ab,"\n\u00e9', max_size=40), min_size=1, max_size=4), max_size=9), st.integers(1, 99))
+def test_the_tokeniser_undoes_the_csv_module_in_parts_of_any_size(rows, size):
+    csv.writer(text := io.StringIO(), lineterminator="\n").writerows(rows)
+
+    def cells(blocks):
+        return [cell for block in blocks for cell in fields.as_texts(block.fields)]
+
+    with pytest.MonkeyPatch.context() as patch, thread_limit(3):
+        patch.setattr(tokens, "_BLOCK", size)
+        parts = tokens.scan(Source("", text.getvalue().encode()), tokens.Dialect(","), 0, cells)
+    assert [cell for part in parts for cell in part] == [cell for row in rows if any(row) for cell in row]
+
+
+@given(st.lists(st.floats(1e-9, 1e9).map(str) | st.from_regex(r"\A[1-9][0-9]{0,9}(\.[0-9]{0,9})?\Z"), min_size=1))
+def test_weights_are_the_nearest_floats(texts):
+    graph = read("u,v,weight\n" + "".join(f"{10**7 + i},99999999,{text}\n" for i, text in enumerate(texts)))
+    assert edges_of(graph) == {(10**7 + i, 99999999): float(text) for i, text in enumerate(texts)}
+
+
+@pytest.mark.parametrize(
+    "text", [TABLE, "\ufeff" + TABLE.replace("\n", "\r\n"), "*Edges\n1 2 3\n", "1 2\n2 x y\n1 3\n"]
+)
+def test_a_large_file_reads_as_a_small_one(text, tmp_path, monkeypatch):
+    def outcome():
+        try:
+            return edges_of(read_graph(path))
+        except ValueError as error:
+            return str(error)
+
+    (path := tmp_path / "edges.txt").write_bytes(text.encode())
+    expected = outcome()
+    monkeypatch.setattr(pages, "_LARGE", 1)
+    assert outcome() == expected
+    assert pickle.loads(pickle.dumps(pages.read_bytes(path))) == text.encode()
+
+
+def test_only_a_sheet_called_edges_is_preferred():
+    pytest.importorskip("fastexcel")
+
+    def workbook(*names):
+        with xlsxwriter.Workbook(stream := io.BytesIO()) as book:
+            for name in names:
+                sheet = book.add_worksheet(name)
+                sheet.write_row(0, 0, ["source", "target"])
+                sheet.write_row(1, 0, [name, "x"])
+        return stream.getvalue()
+
+    graph = settled(partial(read, workbook("Network", "Ledger")), [{"sheet": "Network"}])
+    assert graph.names.tolist() == ["Network", "x"]
+    assert read(workbook("Ledger", "Edge list")).notes[0] == "Read the sheet 'Edge list'."
+
+
 def test_many_names_outgrow_the_first_hash_table():
-    ends = np.random.default_rng(0).integers(30_000, size=(2, 40_000))
+    ends = np.random.default_rng(0).integers(300_000, size=(2, 120_000))
     graph = read("".join(f"v{u} v{v}\n" for u, v in ends.T))
     assert edges_of(graph) == merged([(f"v{u}", f"v{v}", 1) for u, v in ends.T], weighted=False)
 

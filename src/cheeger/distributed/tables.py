@@ -89,7 +89,7 @@ class Table:
 def choose_fields(
     edges: Table, labels: Table, options: Options
 ) -> tuple[dict[str, Field], dict[str, Field], list[str]]:
-    """Return the fields u, v and perhaps weight of the edges, the fields vertex and cluster of the labels, and notes."""
+    """Return the edges' fields u, v and perhaps weight, the labels' fields vertex and cluster, and notes."""
     with Source(edges.place, b"").blamed():
         chosen = edge_columns(edges.first_rows(), options)
         if chosen.doubt:  # No process sees all the names, to tell whether it matters.

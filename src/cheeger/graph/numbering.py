@@ -8,7 +8,7 @@ import numpy as np
 from cheeger.graph.csr import INDEX
 from cheeger.graph.names import as_array
 from cheeger.runtime.bytes import word_at
-from cheeger.runtime.jit import inlined, kernel
+from cheeger.runtime.jit import inlined, kernel, signed
 from cheeger.runtime.prefetch import prefetch
 from cheeger.runtime.threads import run_all
 
@@ -105,7 +105,7 @@ def by_appearance(sources: np.ndarray, targets: np.ndarray) -> Numbered:
     keys = np.zeros(2 * len(sources) + 1, np.int64)
     keys[:-1:2] = sources
     keys[1::2] = targets
-    bounds = np.arange(0, keys.nbytes, 8, np.uint64)
+    bounds = np.arange(0, keys.nbytes, 8, dtype=np.uint64)
     dictionary = Dictionary()
     numbers = dictionary.number(Spans(keys.view(np.uint8), bounds[:-1], bounds[1:]))
     names = np.empty(len(dictionary), np.int64)
@@ -207,7 +207,7 @@ def _rehash(old: np.ndarray, slots: np.ndarray) -> None:
 def _locate(records: np.ndarray, starts: np.ndarray, stops: np.ndarray) -> None:
     head = 1
     for i in range(len(starts)):
-        length = np.int64(records[head] >> _HALF)
+        length = signed(records[head] >> _HALF)
         starts[i] = 8 * (head + 1)
         stops[i] = 8 * (head + 1) + length
         head += 1 + (length + 7) // 8

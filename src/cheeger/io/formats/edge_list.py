@@ -69,7 +69,7 @@ def _read_konect(source: Source, options: Options, kind: bytes, weighting: bytes
         options = options._replace(weight=3 if counting and table.width > 2 else False)
     options = options._replace(weights_are=options.weights_are or "similarities")
     edges = table_edges(table, options._replace(bipartite=options.bipartite or kind == b"bip"))
-    if counting and edges.weights is None and kind != b"asym":  # Parallel edges, each on a line of its own.
+    if counting and edges.weights is None:  # Parallel edges, each on a line of its own.
         edges = edges._replace(weights=np.ones(len(edges.sources)))
     return edges.undirected() if kind == b"sym" and not options.bipartite else edges
 
@@ -92,11 +92,12 @@ def _require_rows_alike(table: TextTable) -> None:
     """Ask about lists of neighbours, and refuse a row of units below the header."""
     rows = [[cell for cell in row.cells if cell] for row in table.body]
     one_type = len({is_number(cell) for row in rows for cell in row}) == 1
-    if len(set(map(len, rows))) > 2 and one_type and all(column.title == "" for column in table.columns):
+    headed = any(column.title for column in table.columns)
+    if len(set(map(len, rows))) > 2 and one_type and not headed:
         remedy = "format='adjlist' if each lists a vertex and its neighbours, or format='metis'"
         raise table.question("the rows differ in length", remedy)
     first, *rest = (sum(map(is_number, row[:2])) for row in rows)
-    if table.titled and first == 0 and len(rest) > 4 and min(rest) == 2:
+    if headed and first == 0 and len(rest) > 4 and min(rest) == 2:
         raise ValueError(f"{table.place(0)}: {examples(rows[0])} is no edge between numbered vertices; remove it")
 
 

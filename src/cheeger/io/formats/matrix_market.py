@@ -38,9 +38,8 @@ def read_matrix_market(source: Source, options: Options) -> Edges:
     names = np.r_[1 : height + 1, 1 : width + 1] if options.bipartite else np.arange(1, height + 1)
     options = options._replace(weight=False) if matrix.dtype == bool else options
     edges = matrix_edges(matrix, options, names)
-    return edges._replace(
-        notes=["Read Matrix Market; vertices are numbered from 1.", *edges.notes * (not edges.directed)]
-    )
+    sides = edges.notes if options.bipartite else []
+    return edges._replace(notes=["Read Matrix Market; vertices are numbered from 1.", *sides])
 
 
 def _size_line(source: Source, dense: bool) -> Row:

@@ -40,10 +40,17 @@ def edge_columns(table: Table, options: Options) -> EdgeColumns:
     source = table.chosen(options.source, "source")
     target = table.chosen(options.target, "target")
     weight = None if isinstance(options.weight, bool) else next(iter(table.chosen(options.weight, "weight")), None)
-    doubt = None
-    if not (source and target):
+    told = bool(source and target)
+    if not told:
         source, target = _ends(table, source, target, weight)
-        doubt = None if options.bipartite is not None else _two_kinds(table, source[-1], target[-1])
+    doubt = None
+    # Two columns that the user chose are taken at their word, unless their titles are those of two different ids.
+    unsettled = options.bipartite is None and (not told or source[-1].role == target[-1].role == Role.ID)
+    if unsettled and _may_be_two_kinds(table, (source, target)):
+        doubt = table.question(
+            f"the same number in {source[-1]} and in {target[-1]} may or may not be the same vertex",
+            "bipartite=True if they are two kinds of vertex, or bipartite=False",
+        )
     if len(source) != len(target) or source == target:
         raise ValueError("source= and target= must be different columns, and equally many")
     spare = [column for column in table.columns if column not in (*source, *target)]
@@ -59,34 +66,42 @@ def edge_columns(table: Table, options: Options) -> EdgeColumns:
 
 
 def _ends(table: Table, source: tuple[Column, ...], target: tuple[Column, ...], weight: Column | None) -> Ends:
+    free = _possible_ends(table, weight)
+    readings = _titled_ends(table, free)
+    sure = len(readings) == 1 and _is_sure(readings[0], free)
+    if not sure and len(readings) < 2:
+        rest = [column for column in free if not any((column,) in ends for ends in readings)]
+        plausible: list[Ends] = [((first,), (second,)) for first, second in _plausible_ends(table, rest)]
+        sure = len(plausible) == 1 and not readings
+        readings = plausible + readings
+    if given := source or target:
+        partners = [end for ends in readings if given in ends for end in ends if end != given]
+        partners = partners or [(column,) for column in free if column not in given]
+        readings = [(source or partner, target or partner) for partner in partners]
+        sure = len(readings) == 1
+    if sure:
+        return readings[0] if given else _with_scope(table, readings[0])
+    if len(table.columns) < 2:
+        doubt = "an edge needs two vertices, so the table needs a source and a target column"
+        raise table.question(doubt, "separator= if another character separates them")
+    first, second, *_ = free if len(free) > 1 else table.columns
+    readings = readings[:3] or [((first,), (second,))]
+    doubt = "cannot tell which columns are the two ends"
+    if any(_may_be_two_kinds(table, ends) for ends in readings):
+        doubt += " (for two kinds of vertex, add bipartite=True)"
+    raise table.question(doubt, ", or ".join([*map(_as_options, readings), "two others"]))
+
+
+def _possible_ends(table: Table, weight: Column | None) -> list[Column]:
+    """An index holds ends only for want of other columns, and only if it has a title or two levels."""
     free = [
         column
         for column in table.columns
         if column is not weight and column.role in (Role.ID, Role.UNKNOWN) and column.kind != Kind.EMPTY
     ]
-    unindexed = [column for column in free if not column.is_index]
-    if len(unindexed) >= 2 or (len(free) == len(unindexed) + 1 and all(c.title == "" for c in free if c.is_index)):
-        free = unindexed  # An index holds ends only for want of others, and if it has a title or two levels.
-    readings = _titled_ends(table, free)
-    sure = len(readings) == 1 and _is_sure(readings[0], free)
-    if not sure and len(readings) < 2:
-        others = [column for column in free if not any((column,) in ends for ends in readings)]
-        plausible: list[Ends] = [((first,), (second,)) for first, second in _plausible_ends(table, others)]
-        sure = len(plausible) == 1 and not readings
-        readings = plausible + readings
-    if given := source or target:
-        others = [end for ends in readings if given in ends for end in ends if end != given]
-        others = others or [(column,) for column in free if column not in given]
-        readings = [(source or other, target or other) for other in others]
-        sure = len(readings) == 1
-    if sure:
-        return readings[0] if given else _with_scope(table, readings[0])
-    if len(free) < 2 and not readings:
-        remedy = "separator= if another character separates them" if len(table.columns) < 2 else "source= and target="
-        raise table.question("an edge needs two vertices, so the table needs a source and a target column", remedy)
-    readings = readings or [((free[0],), (free[1],))]
-    remedy = ", or ".join(_as_options(ends) for ends in readings[:3])
-    raise table.question("cannot tell which columns are the two ends", f"{remedy}, or two others")
+    ordinary = [column for column in free if not column.is_index]
+    index_titles = [column.title for column in free if column.is_index]
+    return ordinary if len(ordinary) > 1 or index_titles == [""] else free
 
 
 def _titled_ends(table: Table, free: list[Column]) -> list[Ends]:
@@ -96,7 +111,7 @@ def _titled_ends(table: Table, free: list[Column]) -> list[Ends]:
         first = table.columns[pair.first]
         period = pair.marker in ("from", "start") and first.looks_like_times and len(free) > 3
         measure = titles.role(pair.stem) not in (Role.ID, Role.UNKNOWN) or first.kind == Kind.FRACTION
-        if not (measure and pair.rank == DOUBTFUL):
+        if not (measure and pair.rank == DOUBTFUL and len(free) > 1):
             found[(first,), (table.columns[pair.second],)] = DOUBTFUL + 1 if period else pair.rank
     return [ends for ends, rank in found.items() if rank == min(found.values())]
 
@@ -140,7 +155,8 @@ def _plausible_ends(table: Table, free: list[Column]) -> list[tuple[Column, Colu
     rivals = [
         pair
         for pair, fit in likeness.items()
-        if fit > bar or (pair[0] is second and (table.titled or serial or (fit > 0.7 and first.is_unique)))
+        if fit > bar
+        or (pair[0] is second and (table.titled or serial or (fit > 0.7 and len(steps) > 20 and first.is_unique)))
     ]
     return [(first, second), *rivals, *found]
 
@@ -172,46 +188,54 @@ def _with_scope(table: Table, ends: Ends) -> Ends:
     return ends
 
 
-def _two_kinds(table: Table, first: Column, second: Column) -> ValueError | None:
+def _may_be_two_kinds(table: Table, ends: Ends) -> bool:
     """User 7 and film 7 are different vertices, which only titles that are no pair can hint at."""
-    if not (table.titled and first.is_numeric and second.is_numeric) or titles.pairs([first.title, second.title]):
-        return None
-    doubt = f"the same number in {first} and in {second} may or may not be the same vertex"
-    return table.question(doubt, "bipartite=True if they are two kinds of vertex, or bipartite=False")
+    first, second = (key[-1] for key in ends)
+    return table.titled and first.is_numeric and second.is_numeric and not titles.pairs([first.title, second.title])
 
 
 def _weight(table: Table, options: Options, spare: list[Column], last_end: Column) -> Column | None:
-    paired = {i for pair in titles.pairs([column.title for column in spare]) for i in pair[:2]} if table.titled else ()
-    numeric = [column for i, column in enumerate(spare) if column.is_numeric and i not in paired]
-    numeric = [column for column in numeric if column.role != Role.UNKNOWN or not column.is_index]
-    stated = [column for column in numeric if column.role.value == options.weights_are != "similarities"]
+    # Two columns such as age_l and age_r describe the ends, not the edge.
+    pairs = titles.pairs([column.title for column in spare]) if table.titled else []
+    paired = {spare[i] for pair in pairs for i in (pair.first, pair.second)}
+    numeric = [column for column in spare if column.is_numeric and column not in paired]
     main = [column for column in spare if titles.plain(column.title) in titles.MAIN_WEIGHTS]
+    stated = [column for column in numeric if column.role.value == options.weights_are != "similarities"]
     similar = [column for column in numeric if column.role == Role.SIMILARITY]
     distant = [column for column in numeric if column.role in (Role.DISTANCE, Role.EVALUE)]
-    unknown = [
+    titled = stated or main[:1] or similar or distant
+    found = titled or _unexplained(table, numeric, last_end)
+    if len(found) > 1:
+        doubt = "several columns could hold the weights"
+    elif not found or titled or options.weights_are or _is_conventional(table, found[0], last_end):
+        return found[0] if found else None
+    elif found[0].looks_like_times:
+        doubt = f"column {found[0]} looks more like times than weights"
+    else:
+        doubt = f"column {found[0]} may or may not hold weights"
+    remedy = " or ".join(f"weight={as_choice([column])}" for column in found[:10])
+    raise table.question(doubt, f"{remedy} or weight=False")
+
+
+def _unexplained(table: Table, numeric: list[Column], last_end: Column) -> list[Column]:
+    """Return the columns of numbers that neither a title nor their values account for."""
+    found = [
         column
         for column in numeric
         if column.role == Role.UNKNOWN
+        and not column.is_index
         and not (column.position < last_end.position and (column.counts_rows or column.looks_like_times))
     ]
-    if not table.titled and len(unknown) > 1:
-        unknown = [column for column in unknown if not column.looks_like_times] or unknown
-    found = stated or main[:1] or similar or distant or unknown
-    if not found:
-        return None
-    column = found[0]
-    doubt = f"column {column} may or may not hold weights"
-    if len(found) > 1:
-        doubt = "several columns could hold the weights"
-    elif found is not unknown or options.weights_are or [c.title for c in table.columns[-3:]] == list("ijx"):
-        return column  # i, j and x are R's titles for a sparse matrix.
-    elif column.looks_like_times:
-        doubt = f"column {column} looks more like times than weights"
-    elif (not table.titled or str(column.title) in ("", "0")) and not (column.counts_rows and table.height > 3):
-        if column.position == last_end.position + 1 or last_end.is_index:  # The convention: two ends, then a weight.
-            return column
-    remedy = " or ".join(f"weight={as_choice([column])}" for column in found[:10])
-    raise table.question(doubt, f"{remedy} or weight=False")
+    return found if table.titled else [column for column in found if not column.looks_like_times] or found
+
+
+def _is_conventional(table: Table, column: Column, last_end: Column) -> bool:
+    """Whether a column stands where edge lists have their weights: after the ends, without a title of its own."""
+    if [each.title for each in table.columns[-3:]] == ["i", "j", "x"]:  # R's sparse matrices.
+        return True
+    untitled = not table.titled or str(column.title) in ("", "0")
+    follows = column.position == last_end.position + 1 or last_end.is_index
+    return untitled and follows and not column.looks_like_times and not (column.counts_rows and table.height > 3)
 
 
 def _require_similarities(table: Table, weight: Column) -> None:

@@ -8,11 +8,8 @@ from cheeger.io.table import titles, tokens
 from cheeger.io.table.base import is_number
 from cheeger.io.table.tokens import BLANKS, Dialect
 
-SPREADSHEET_ERRORS = ("#REF!", "#DIV/0!", "#VALUE!", "#NAME?", "#NUM!", "#N/A")
-
 _SEPARATORS = "\t;,|"  # A later one is often part of a name or a number in a file that uses an earlier one.
 _EXCEL_HINT = re.compile(rb'(?i)"?sep=(.)"?\n')
-_ERROR_ROW = re.compile("\n(" + "|".join(map(re.escape, SPREADSHEET_ERRORS)) + ")")
 
 
 def find_dialect(source: Source, separator: str | None) -> tuple[Dialect, int]:
@@ -29,8 +26,6 @@ def find_dialect(source: Source, separator: str | None) -> tuple[Dialect, int]:
     firsts = [cells[0] for cells in rows if not cells[0].startswith(("#", "%"))][1:]
     numbered = 2 * sum(map(is_number, firsts)) > len(firsts)
     tags = tagged or (separator != BLANKS and not numbered)
-    if not tags and source.data.find(b"#", source.data.find(b"\n" + "".join(firsts[:1]).encode())) > 0:
-        tags = re.search(_ERROR_ROW.pattern.encode(), source.data) is not None  # To be reported, not passed over.
     return Dialect(separator, tags=tags), start
 
 

@@ -6,7 +6,7 @@ import polars as pl
 from cheeger.graph.csr import INDEX
 from cheeger.graph.numbering import Spans
 from cheeger.runtime.bytes import put_word, word_at
-from cheeger.runtime.jit import kernel
+from cheeger.runtime.jit import kernel, signed
 
 _RETURN, _POINT, _ZERO = b"\r.0"
 _POWERS_OF_TEN = 10.0 ** np.arange(17)
@@ -87,7 +87,7 @@ def _parse_short_decimals(spans: Spans, values: np.ndarray) -> int:
             else:
                 plain &= text[offset] == _POINT and point == stops[i] and length > 1
                 point = offset
-        decimals = max(np.int64(stops[i] - point) - 1, 0)
+        decimals = max(signed(stops[i] - point) - 1, 0)
         values[i] = digits / _POWERS_OF_TEN[decimals] if plain else np.nan
         others += not plain
     return others

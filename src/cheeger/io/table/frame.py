@@ -50,7 +50,7 @@ class FrameTable(Table):
         return f"row {row} (counting from 0)"
 
     def edges(self, first: Column, second: Column, weight: Column | None) -> Listed:
-        return Listed(self._ends(first, second), weight and self.numbers(weight, "weight"), [])
+        return Listed(self._ends(first, second), None if weight is None else self.numbers(weight, "weight"), [])
 
     def _ends(self, first: Column, second: Column) -> Numbered:
         columns = [self._full(first), self._full(second)]

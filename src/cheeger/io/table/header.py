@@ -9,7 +9,7 @@ from cheeger.graph.wording import examples
 from cheeger.io.options import Options
 from cheeger.io.source import Source
 from cheeger.io.table import titles, tokens
-from cheeger.io.table.base import MISSING, Column, is_number, question
+from cheeger.io.table.base import MISSING, Column, Kind, is_number, question
 from cheeger.io.table.label_columns import CountKnown
 from cheeger.io.table.titles import DOUBTFUL, Role
 from cheeger.io.table.tokens import BLANKS, Dialect, Row
@@ -33,11 +33,12 @@ def find_header(
         fits = not below or row.filled <= max(len(other.cells) for other in below[-20:])
         if fits and _says_so(row.cells, options) and not (i and _recurs(row, below)):
             return Header(row, below)
-        set_apart = i == 0 or _follows_gap(source, row) or rows[i - 1].filled != row.filled
+        above = rows[i - 1]
+        set_apart = i == 0 or _follows_gap(source, row) or above.filled < row.filled or above.filled > len(row.cells)
         if fits and set_apart and _differs_from_data(row, below):
             header = Header(row, below)  # A later one wins: this may be a title, or name groups of columns.
-        if is_number(row.cells[0]) or _recurs(row, below):
-            break
+        if len(row.cells) == usual_width(rows) and (is_number(row.cells[0]) or _recurs(row, below)):
+            break  # The data have begun.
     if header:
         return header
     first, *rest = body = _below_title(source, rows)
@@ -60,38 +61,45 @@ def _says_so(cells: list[str], options: Options) -> bool:
     """Whether a row has titles that the user asked for, or that no one would give to vertices."""
     found = {titles.plain(cell) for cell in cells}
     choices = [options.source, options.target, options.weight, options.vertex, options.cluster]
-    asked = [part for key in choices for part in (key if isinstance(key, list | tuple) else [key])]
-    asked = [part for part in asked if isinstance(part, str) and not part.replace(",", "").isdecimal()]
+    parts = [part for key in choices for part in (key if isinstance(key, list | tuple) else [key])]
+    asked = [part for part in parts if isinstance(part, str) and not part.replace(",", "").isdecimal()]
     if asked and all(titles.plain(key) in found or set(map(titles.plain, key.split(","))) <= found for key in asked):
         return True
     if found.intersection(titles.VERTEX) and ("value" in found or any(map(titles.names_clusters, cells))):
         return True
-    return any(pair.rank == 0 or (pair.rank < DOUBTFUL and len(pair.marker) > 1) for pair in titles.pairs(cells[:99]))
+    return any(
+        pair.rank == 0 or (pair.rank < DOUBTFUL and pair.marker not in "01a") for pair in titles.pairs(cells[:99])
+    )
 
 
 def _differs_from_data(row: Row, below: list[Row]) -> bool:
-    """Whether a row has words above numbers, numbers above words, or the empty corner of a table with an index."""
+    """Whether a row has words above numbers, numbers above words, or the shape of the titles beside an index."""
     if not below or len(row.cells) < usual_width(below) - 1:
         return False
     cells = row.cells[:12]
-    columns = columns_of(below, len(cells))
-    heads = [(cell, column) for cell, column in zip(cells, columns, strict=True) if any(column.cells)]
-    if not heads:
+    heads = [(cell, column) for cell, column in zip(cells, columns_of(below, 12), strict=False) if any(column.cells)]
+    given = [cell for cell in cells if cell]
+    if not heads or not given:
         return False
-    if not heads[0][0] and heads[-1][0] and all(heads[0][1].cells):
+    corner, beside = heads[0]
+    # The names above a matrix are those beside it. R leaves the corner out.
+    names = given[1:] if corner and len(row.cells) >= usual_width(below) else given
+    mirrored = len(names) > 2 and names[:3] == list(beside.cells[:3]) and heads[-1][1].kind != Kind.TEXT
+    if mirrored and (names is given or not is_number(corner)):
         return True
-    if row.filled < min(2, below[-1].filled - 1):
-        return False
-    if len(row.cells) == usual_width(below) - 1 and row.cells[:2] == list(columns[0].cells[:2]):  # R's matrices.
-        return len(row.cells) > 1 and len(below) > 1
-    numbers = [cell for cell, column in heads if column.is_numeric and cell.lower() not in MISSING]
+    numbered = titles.are_defaults(given) and given[0] in ("0", "1")
+    if not corner and all(beside.cells):  # pandas gives its index no title.
+        return (
+            numbered or len(given) > 4 or not (any(map(is_number, given)) or (len(given) == 1 and _recurs(row, below)))
+        )
+    above_numbers = [cell for cell, column in heads if column.is_numeric and cell.lower() not in MISSING]
     if any(map(is_number, cells)):
-        if titles.are_defaults(row.cells) and row.cells[0] in ("0", "1") and len(cells) > 1:
-            return len(numbers) < len(heads) or len(cells) > 4 or (len(cells) == len(below) > 2 and cells[0] == "0")
-        return len(cells) > 3 and not is_number(cells[0]) and cells[1:4] == list(columns[0].cells[:3])  # A matrix.
+        square = len(cells) == len(below) > 2 and given[0] == "0"
+        return numbered and len(given) > 1 and (len(above_numbers) < len(heads) or len(cells) > 4 or square)
     # One word among the numbers is a fault in the data if the row's other cells come again.
-    lone = len(numbers) == 1 and titles.role(numbers[0]) == Role.UNKNOWN
-    return any(re.search(r"^\W*[^\W\d]", cell) for cell in numbers) and not (lone and _recurs(row, below))
+    lone = len(above_numbers) == 1 and titles.role(above_numbers[0]) == Role.UNKNOWN
+    wordy = any(re.search(r"^\W*[^\W\d]", cell) for cell in above_numbers)
+    return wordy and row.filled >= min(2, below[-1].filled - 1) and not (lone and _recurs(row, below))
 
 
 def _recurs(row: Row, below: list[Row]) -> bool:
@@ -163,11 +171,12 @@ def _may_be_from_pandas(cells: list[str], rest: list[Row]) -> bool:
 
 
 def _are_titles(cells: list[str], above_data: bool) -> bool:
-    if all(any(map(_NAME_WORDS.fullmatch, titles.words(cell))) for cell in cells[:2]):
+    """Whether these words are far likelier titles than names. "Gene A" is, and "Gene Kelly" is not."""
+    words = [[word for word in titles.words(cell) if len(word) > 1] for cell in cells]
+    if all(some and all(map(_NAME_WORDS.fullmatch, some)) for some in words[:2]):
         return True
-    return above_data and bool(
-        titles.pairs(cells[:99]) or titles.are_defaults(cells) or any(map(titles.names_clusters, cells))
-    )
+    clusters = any(len(some) == 1 and titles.names_clusters(some[0]) for some in words)
+    return above_data and (clusters or titles.are_defaults(cells) or bool(titles.pairs(cells[:99])))
 
 
 def _shapes(cells: Sequence[str]) -> set[str]:

@@ -15,7 +15,7 @@ from cheeger.io.options import Options
 from cheeger.io.source import Source
 from cheeger.io.table import fields, titles, tokens, values
 from cheeger.io.table.base import MISSING, SAMPLE, Column, Listed, Table
-from cheeger.io.table.dialect import SPREADSHEET_ERRORS, find_dialect
+from cheeger.io.table.dialect import find_dialect
 from cheeger.io.table.header import columns_of, find_header, usual_width
 from cheeger.io.table.label_columns import CountKnown
 from cheeger.io.table.tokens import BLANKS, Block, Dialect, Result, Row
@@ -27,6 +27,7 @@ from cheeger.runtime.threads import run_all
 _MAX_COLUMNS = 100_000
 _MAX_CELLS = 200_000  # In the first rows of a wide table.
 _BYTES_PER_ROW = 64
+_SPREADSHEET_ERRORS = ("#REF!", "#DIV/0!", "#VALUE!", "#NAME?", "#NUM!", "#N/A")
 _SEPARATOR_NAMES = {",": "commas", ";": "semicolons", "\t": "tabs", BLANKS: "blanks"}
 
 
@@ -259,7 +260,7 @@ def _pick(block: Block, positions: np.ndarray, width: int, picked: Spans) -> int
 
 
 def _require_names(texts: pl.Series, place: Place) -> None:
-    if len(broken := texts.is_in(["", *SPREADSHEET_ERRORS]).arg_true()):
+    if len(broken := texts.is_in(["", *_SPREADSHEET_ERRORS]).arg_true()):
         name = texts[broken[0]]
         fault = f"{quoted(name)} is a spreadsheet's error, not a name" if name else "a vertex is missing"
         raise ValueError(f"{place(broken[0])}: {fault}; fill it in or remove the row")

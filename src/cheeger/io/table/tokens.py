@@ -15,7 +15,7 @@ from cheeger.graph.numbering import Spans
 from cheeger.io.source import Source
 from cheeger.io.table.base import SAMPLE
 from cheeger.runtime.bytes import PADDING, lowest_bit, matches
-from cheeger.runtime.jit import inlined, kernel
+from cheeger.runtime.jit import inlined, kernel, signed
 from cheeger.runtime.progress import announce
 from cheeger.runtime.threads import checkpoint, run_all, thread_count
 
@@ -24,7 +24,7 @@ Result = TypeVar("Result")
 BLANKS = " "  # As a separator: any run of spaces and tabs.
 
 _BLOCK = 1 << 20  # Bytes per kernel call, so that they stay in the cache and Ctrl-C is heard.
-_TAB, _NEWLINE, _SPACE, _QUOTE, _HASH, _SLASH, _BACKTICK = np.frombuffer(b'\t\n "#/`', np.uint8)
+_TAB, _NEWLINE, _SPACE, _QUOTE, _HASH, _SLASH, _BACKTICK, _BANG, _QUERY = np.frombuffer(b'\t\n "#/`!?', np.uint8)
 _ONE = np.uint64(1)  # Unsigned offsets spare Numba its checks for negative indices.
 
 
@@ -156,13 +156,13 @@ def _split(length: np.uint64, syntax: _Syntax, block: Block) -> tuple[int, int, 
             if text[i] == _QUOTE:
                 stop, i = _unquote(text, i, length)
                 if i > length:
-                    return row, np.int64(line), True
+                    return row, signed(line), True
                 if text[i] > _SPACE and text[i] != separator:
-                    return row, np.int64(line), False
+                    return row, signed(line), False
                 if not blanks:
                     i = _after_blanks(text, i, separator)
                     if text[i] != separator and text[i] != _NEWLINE:
-                        return row, np.int64(line), False
+                        return row, signed(line), False
                 while start < stop and text[start] == _SPACE:
                     start += _ONE
             else:
@@ -172,7 +172,7 @@ def _split(length: np.uint64, syntax: _Syntax, block: Block) -> tuple[int, int, 
             starts[field] = start
             stops[field] = stop
             field += _ONE
-            filled |= stop > start
+            filled |= bool(stop > start)
             if text[i] == _NEWLINE:
                 break
             i += _ONE
@@ -183,7 +183,7 @@ def _split(length: np.uint64, syntax: _Syntax, block: Block) -> tuple[int, int, 
             block.firsts[row] = field
         else:
             field = first
-    return row, np.int64(length), False
+    return row, signed(length), False
 
 
 @inlined
@@ -197,14 +197,15 @@ def _is_comment(text: np.ndarray, i: np.uint64, syntax: _Syntax) -> bool:
     mark = text[i]
     if not syntax.is_mark[mark]:
         fence = mark == _BACKTICK and text[i + _ONE] == mark  # The table was copied from Markdown.
-        return fence or (mark == _SLASH and text[i + _ONE] == mark and text[i + _ONE + _ONE] == _SPACE)
-    if not syntax.tags:
-        return True
+        return fence or (mark == _SLASH and text[i + _ONE] == mark and text[i + np.uint64(2)] == _SPACE)
+    end = _field_end(text, i, syntax.separator, _TAB)
+    # A spreadsheet's #REF!, #NAME? or #N/A is to be reported, not passed over.
+    error = (
+        text[end - _ONE] == _BANG or text[end - _ONE] == _QUERY or (end - i == 4 and text[i + np.uint64(2)] == _SLASH)
+    )
     while text[i] == mark:
         i += _ONE
-    if text[i] == _SPACE:
-        return True
-    return text[_field_end(text, i, syntax.separator, _TAB)] == _NEWLINE
+    return text[i] == _SPACE or text[end] == _NEWLINE or not (syntax.tags or (error and mark == _HASH))
 
 
 @inlined

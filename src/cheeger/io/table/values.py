@@ -1,6 +1,8 @@
 """From the text of fields to numbers and names."""
 
+from collections.abc import Callable
 from functools import partial
+from typing import Any
 
 import numpy as np
 import polars as pl
@@ -88,7 +90,8 @@ def as_vertices(ends: Numbered, place: Place) -> tuple[Numbered, list[str]]:
             merged = composed.replace_strict(kept, pl.int_range(len(kept), eager=True)).to_numpy()
             texts = composed.zip_with(composed.is_duplicated(), texts).filter(composed.is_first_distinct())
             ends = Numbered(merged[ends.sources], merged[ends.targets], texts)
-    notes, names = run_all(lambda job: job(), [partial(oddities, texts, "vertices"), texts.to_numpy])
+    jobs: list[Callable[[], Any]] = [partial(oddities, texts, "vertices"), texts.to_numpy]
+    notes, names = run_all(lambda job: job(), jobs)
     return ends._replace(names=names), notes
 
 
