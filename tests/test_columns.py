@@ -104,6 +104,12 @@ TEXTS = [
     ("regulator,effect,regulated", "{a},activates,{b}", [{"header": True}], PLAIN),
     ("Gene Kelly,Gene Wilder", "{a},{b}", [{"header": False}], PLAIN | {("Gene Kelly", "Gene Wilder"): 1}),
     ("2020 survey of trees\nfrom to", "{a} {b}", [], PLAIN),
+    (
+        "# Fields: query id, subject id, evalue\n# 13 hits found",
+        "{a}\t{b}\t0.01",
+        [EVALUES],
+        barbell(inside=2, bridge=2),
+    ),
     ("Kunde;Lieferant", "{a};{b}", [{"header": True}], PLAIN),
     ("Madrid,Geneva", "{a},{b}", [{"header": False}], PLAIN | {("Geneva", "Madrid"): 1}),
     ("Madrid,Geneva", "{a},{b}\nGeneva,oak", [], PLAIN | {("Geneva", "Madrid"): 1, ("Geneva", "oak"): 1}),
@@ -177,6 +183,23 @@ def test_a_splink_record_is_its_dataset_and_its_id():
         result = cheeger.audit(edges, labels, 0.1)
         assert (result.graph.n, result.sizes.tolist(), result.outside.tolist()) == (8, [2] * 4, [0] * 4)
         assert set(result.members(0)) == {"crm-__-0", "shop-__-1"}
+
+
+def test_splink_with_an_id_column_of_the_users_own():
+    edges, labels = (
+        pl.read_csv((TABLES / name).read_bytes().replace(b"unique_id", b"rec_id"))
+        for name in ("splink_link.csv", "splink_link_clusters.csv")
+    )
+    assert cheeger.audit(edges.with_columns(city_l=0, city_r=0), labels).sizes.tolist() == [2] * 4
+
+
+@pytest.mark.parametrize(
+    ("header", "row"),
+    [("x,y", "0.{i}5,{x}.5"), ("", "{i} {a}{i} {w}"), ("SUID,name,shared name", "{x},{a} (pp) {b},{a} (pp) {b}")],
+)
+def test_a_table_of_something_else_is_not_read(header, row):
+    with pytest.raises(ValueError, match="cannot tell which columns"):
+        read(table(header, row))
 
 
 def test_ids_that_may_need_another_column_are_asked_about():

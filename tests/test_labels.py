@@ -204,6 +204,7 @@ def test_one_of_several_columns_of_vertices_must_be_named(tmp_path):
         "a,b,c\nd,,\n",
         "# v2.7\n# node_id module flow\na 1 0.2\nb 1 0.3\nc 1 0.3\nd 2 0.2\n",
         "Id,Label,modularity_class,degree\n0,a,0,1\n1,b,0,2\n2,c,0,2\n3,d,1,1\n",
+        "# state_id module flow node_id\n4 1 0.2 a\n3 1 0.3 b\n2 1 0.3 c\n1 2 0.2 d\n",
         "cell,cluster_size,cluster\na,3,0\nb,3,0\nc,3,0\nd,1,1\n",
     ],
 )

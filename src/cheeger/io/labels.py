@@ -130,6 +130,10 @@ def _aligned(listing: _Listing, graph: Graph, partial: bool) -> Labels:
     vertices, clusters, notes = listing
     if vertices is None:
         keyed.require_known_order(graph)
+        if len(clusters) == graph.n + 1:
+            raise ValueError(
+                f"got one label too many for {graph.n:,} vertices; pass header=True if the first is a title"
+            )
         aligned = by_position(graph, clusters)
     else:
         aligned = by_name(graph, vertices, clusters, partial)
@@ -161,11 +165,12 @@ def _from_clu(source: Source, options: Options, graph: Graph | None) -> _Listing
     """Pajek lists the cluster of vertex 1, 2 and so on. Infomap lists a vertex's number, its module and its flow."""
     if heading := _PAJEK_HEADING.match(source.data):
         source = source._replace(data=b"\n" * heading[1].count(b"\n") + source.data[heading.end() :])
-    table = open_text(source, options._replace(header=False))
+    table = open_text(source, options)
     clusters = table.clusters(table.all_columns[min(1, table.width - 1)])
     vertices = np.arange(1, len(clusters) + 1)
     if table.width > 1:
-        vertices = as_array(keyed.vertex_names(table, table.all_columns[:1], graph))
+        titled = [column for column in table.columns if plain(column.title) in VERTEX]
+        vertices = as_array(keyed.vertex_names(table, titled[:1] or table.all_columns[:1], graph))
     elif graph is not None:
         return _Listing(None, clusters, [f"{source.name} has {counted(len(clusters), 'label')}, matched in order."])
     if graph is not None and graph.numbered and vertices.dtype.kind == "i":

@@ -79,8 +79,12 @@ def _ends(table: Table, source: tuple[Column, ...], target: tuple[Column, ...], 
         partners = partners or [(column,) for column in free if column not in given]
         readings = [(source or partner, target or partner) for partner in partners]
         sure = len(readings) == 1
+    if not given:
+        readings = [_with_dataset(table, ends) for ends in readings]
     if sure:
-        return readings[0] if given else _with_scope(table, readings[0])
+        if not given and len(readings[0][0]) == 1:
+            _require_whole_names(table, readings[0])
+        return readings[0]
     if len(table.columns) < 2:
         doubt = "an edge needs two vertices, so the table needs a source and a target column"
         raise table.question(doubt, "separator= if another character separates them")
@@ -111,7 +115,7 @@ def _titled_ends(table: Table, free: list[Column]) -> list[Ends]:
         first = table.columns[pair.first]
         period = pair.marker in ("from", "start") and first.looks_like_times and len(free) > 3
         measure = titles.role(pair.stem) not in (Role.ID, Role.UNKNOWN) or first.kind == Kind.FRACTION
-        if not (measure and pair.rank == DOUBTFUL and len(free) > 1):
+        if pair.stem != titles.DATASET and not (measure and pair.rank == DOUBTFUL and len(free) > 1):
             found[(first,), (table.columns[pair.second],)] = DOUBTFUL + 1 if period else pair.rank
     return [ends for ends, rank in found.items() if rank == min(found.values())]
 
@@ -128,10 +132,15 @@ def _is_sure(ends: Ends, free: list[Column]) -> bool:
 
 def _plausible_ends(table: Table, free: list[Column]) -> list[tuple[Column, Column]]:
     """Return the pairs of columns that the rows allow as the ends."""
-    if len(free) < 3:
-        gap = len(free) == 2 and free[0].kind != free[1].kind and free[1].position - free[0].position > 1
-        return [] if gap and not table.titled else list(combinations(free, 2))  # An end may be the empty column.
+    if len(free) < 2:
+        return []
     first, second = free[:2]
+    # Names can be decimals, such as 0704.0001, but coordinates never come again.
+    decimals = first.kind == second.kind == Kind.FRACTION
+    shared = decimals and bool(table.spread(first).distinct & table.spread(second).distinct)
+    if len(free) == 2:
+        gap = not table.titled and first.kind != second.kind and second.position - first.position > 1
+        return [] if gap or (decimals and not shared) else [(first, second)]  # An end may be the empty column.
     spread = {column: table.spread(column) for column in free[:12]}
     texts = [column for column in spread if column.kind == Kind.TEXT]
     integers = [column for column in spread if column.kind == Kind.INTEGER][:4]
@@ -140,23 +149,23 @@ def _plausible_ends(table: Table, free: list[Column]) -> list[tuple[Column, Colu
     found = [(one, other) for one, other in combinations(texts, 2) if spread[one].distinct & spread[other].distinct]
     varied = [column for column in texts if len(spread[column].distinct) > 1 + len(spread[column].cells) ** 0.5]
     names = texts if len(texts) == 2 and (len(integers) < 2 or texts == [first, second]) else varied
-    found = found or list(combinations(names, 2))
+    found = [(one, other) for one, other in found or combinations(names, 2) if one.cells != other.cells]
     if found[:1] == [(first, second)]:
         return found
 
     # Numbers that name the same things span the same range. By convention they come first, so a rival must fit better.
     likeness = {pair: _likeness(*map(spread.__getitem__, pair)) for pair in combinations(integers, 2)}
-    decimals = first.kind == second.kind == Kind.FRACTION and spread[first].distinct & spread[second].distinct
-    if (first, second) not in likeness and not decimals:  # Names can be decimals, such as 0704.0001.
-        return found + [pair for pair in likeness if likeness[pair] > 0.5 or (len(likeness) == 1 and not found)]
+    if (first, second) not in likeness and not shared:
+        only = len(likeness) == 1 and not found and not varied
+        return found + [pair for pair, fit in likeness.items() if fit > 0.5 or only]
     steps = second.numbers[: len(first.numbers)] - first.numbers[: len(second.numbers)]
     serial = len(steps) > 3 and all(np.diff(first.numbers) > 0) and np.mean(steps == 1) < 0.7  # But for a path.
     bar = max(0.4, 1.5 * likeness.get((first, second), 1))
+    unique = len(steps) > 20 and first.is_unique
     rivals = [
         pair
         for pair, fit in likeness.items()
-        if fit > bar
-        or (pair[0] is second and (table.titled or serial or (fit > 0.7 and len(steps) > 20 and first.is_unique)))
+        if fit > bar or (pair[0] is second and (table.titled or serial or (unique and fit > 0.7)))
     ]
     return [(first, second), *rivals, *found]
 
@@ -170,22 +179,28 @@ def _likeness(one: Column, other: Column) -> float:
     return (highs[0] - lows[1] + 1) / (highs[1] - lows[0] + 1)
 
 
-def _with_scope(table: Table, ends: Ends) -> Ends:
-    """Add the columns without which the ids would not tell vertices apart, such as Splink's source_dataset."""
-    (first,), (second,) = ends
-    for pair in titles.pairs([column.title for column in table.columns]):
-        one, other = table.columns[pair.first], table.columns[pair.second]
-        scoped = (one, first), (other, second)
-        if one in (first, second) or other in (first, second):
-            continue
-        if pair.stem == "sourcedataset":
-            return scoped
-        records = set(zip([*one.cells, *other.cells], [*first.cells, *second.cells], strict=True))
-        clash = len(records) > len({*first.cells, *second.cells})
-        if (clash and one.kind == Kind.TEXT) or (_SCOPES.search(pair.stem) and (clash or first.is_numeric)):
-            doubt = f"a vertex may be named by {first} alone, or together with {one}"
-            raise table.question(doubt, f"{_as_options(scoped)}, or {_as_options(ends)}")
+def _paired_columns(table: Table, ends: Ends) -> list[tuple[str, Column, Column]]:
+    """Return the stem and the two columns of each pair of titles beside the ends."""
+    others = [column for column in table.columns if (column,) not in ends]
+    return [(pair.stem, others[pair.first], others[pair.second]) for pair in titles.pairs([c.title for c in others])]
+
+
+def _with_dataset(table: Table, ends: Ends) -> Ends:
+    for stem, one, other in _paired_columns(table, ends):
+        if stem == titles.DATASET:
+            return (one, *ends[0]), (other, *ends[1])
     return ends
+
+
+def _require_whole_names(table: Table, ends: Ends) -> None:
+    """Ask if the ids may tell vertices apart only together with another column, such as the shop that gave them."""
+    (first,), (second,) = ends
+    ids = [*first.cells, *second.cells]
+    for stem, one, other in _paired_columns(table, ends) if table.titled else []:
+        clash = len(set(zip([*one.cells, *other.cells], ids, strict=True))) > len(set(ids))
+        if (clash and one.kind == Kind.TEXT) or (_SCOPES.search(stem) and (clash or first.is_numeric)):
+            doubt = f"a vertex may be named by {first} alone, or together with {one}"
+            raise table.question(doubt, f"{_as_options(((one, first), (other, second)))}, or {_as_options(ends)}")
 
 
 def _may_be_two_kinds(table: Table, ends: Ends) -> bool:
@@ -213,6 +228,7 @@ def _weight(table: Table, options: Options, spare: list[Column], last_end: Colum
         doubt = f"column {found[0]} looks more like times than weights"
     else:
         doubt = f"column {found[0]} may or may not hold weights"
+    doubt += "" if titled else " (for distances, add weights_are='distances')"
     remedy = " or ".join(f"weight={as_choice([column])}" for column in found[:10])
     raise table.question(doubt, f"{remedy} or weight=False")
 

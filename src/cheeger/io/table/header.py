@@ -126,13 +126,13 @@ def _below_title(source: Source, rows: list[Row]) -> list[Row]:
 
 
 def _in_comment(source: Source, dialect: Dialect, first: Row, options: Options) -> Row | None:
-    """SNAP, BioGRID, Infomap and NumPy's `savetxt` put the titles in a comment."""
+    """SNAP, BioGRID, BLAST, Infomap and NumPy's `savetxt` put the titles in a comment."""
     above = source.data[: first.offset]
-    for line in reversed(list(re.finditer(rb"(?m)^ *[#%]+( *)(.*)", above))[-_DEEPEST:]):
-        for separator in dict.fromkeys([dialect.separator, BLANKS]):
+    for line in reversed(list(re.finditer(rb"(?m)^ *[#%]+( *)(?:Fields: )?(.*)", above))[-_DEEPEST:]):
+        for separator in dict.fromkeys([dialect.separator, BLANKS, ","]):
             cells, *_ = [*tokens.first_cells(Source("", line[2]), Dialect(separator), width=len(first.cells) + 1), []]
             if len(cells) == len(first.cells) and not any(map(is_number, cells)):
-                attached = len(cells) > 2 and separator != BLANKS and not line[1]
+                attached = len(cells) > 2 and separator == dialect.separator != BLANKS and not line[1]
                 distances = any(titles.role(cell) in (Role.DISTANCE, Role.EVALUE) for cell in cells[2:])
                 if attached or distances or _says_so(cells, options) or titles.pairs(cells[:99]):
                     return Row(line.start(), cells)

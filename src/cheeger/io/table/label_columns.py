@@ -54,7 +54,8 @@ def _vertex(table: Table, free: list[Column], known: CountKnown | None) -> tuple
         return known is None or known(names) > 0
 
     titled = [(column,) for title in titles.VERTEX for column in free if titles.plain(column.title) == title]
-    scoped = [(column, *key) for column in free if titles.plain(column.title) == "sourcedataset" for key in titled]
+    ids = titled + [(column,) for column in free if column.role == titles.Role.ID and (column,) not in titled]
+    scoped = [(column, *key) for column in free if titles.plain(column.title) == titles.DATASET for key in ids]
     indexes = [(column,) for column in free if column.is_index and column.kind == Kind.TEXT]
     labels = [(column,) for column in free if titles.plain(column.title) == "label"]  # Gephi's names.
     if keys := scoped + titled + indexes:

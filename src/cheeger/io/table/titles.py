@@ -32,10 +32,13 @@ class Pair(NamedTuple):
             return 0 if self.marker in _END_MARKERS else DOUBTFUL
         if re.fullmatch("(node|vertex|unique|record|n)?(id|idx|index)?", self.stem):
             return 1
+        if self.marker == "l" and self.stem.endswith("id"):  # Splink, with an id column of the user's own.
+            return 1
         return 2 if self.stem == "name" else DOUBTFUL
 
 
 DOUBTFUL = 3
+DATASET = "sourcedataset"  # Splink numbers the records of each dataset apart.
 
 # Titles that leave no doubt where a table has several columns of similarities.
 MAIN_WEIGHTS = ("weight", "weights", "edgeweight", "matchprobability", "combinedscore", "bitscore")

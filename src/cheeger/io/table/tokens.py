@@ -58,9 +58,9 @@ def rows(source: Source, dialect: Dialect, start: int = 0, width: int | None = N
     """Yield the rows from byte `start` on, each up to `width` cells. This is for looking at the first few."""
     for (text, starts, stops), firsts, offsets in blocks(source, dialect, start, size=_BLOCK // 128 + 1):
         content = text.tobytes()
-        starts, stops = starts.tolist(), stops.tolist()
         for offset, (first, last) in zip(offsets.tolist(), pairwise(firsts.tolist()), strict=True):
-            yield Row(offset, [content[starts[i] : stops[i]].decode() for i in range(first, last)[:width]])
+            spans = zip(starts[first:last][:width].tolist(), stops[first:last][:width].tolist(), strict=True)
+            yield Row(offset, [content[begin:end].decode() for begin, end in spans])
 
 
 def first_cells(source: Source, dialect: Dialect, start: int = 0, width: int = 64) -> list[list[str]]:
