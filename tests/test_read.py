@@ -260,6 +260,17 @@ def test_weights_are_the_nearest_floats(texts):
     assert edges_of(graph) == {(10**7 + i, 99999999): float(text) for i, text in enumerate(texts)}
 
 
+def test_long_decimals_round_as_in_python():
+    rng = np.random.default_rng(0)
+    texts = [
+        f"{digits // 10**point}.{digits % 10**point:0{point}}"
+        for digits, point in rng.integers([1, 1], [10**18, 22], (50_000, 2)).tolist()
+    ]
+    texts += ["9007199254740993", "9007199254740993.0", "4503599627370497.5", "0.1", "1.", ".5"]  # Some are ties.
+    graph = read("u,v,weight\n" + "".join(f"0,{i + 1},{text}\n" for i, text in enumerate(texts)))
+    assert graph.degrees[1:].tolist() == list(map(float, texts))
+
+
 @pytest.mark.parametrize(
     "text", [TABLE, "\ufeff" + TABLE.replace("\n", "\r\n"), "*Edges\n1 2 3\n", "1 2\n2 x y\n1 3\n"]
 )

@@ -102,15 +102,18 @@ def in_order(ends: Numbered) -> Numbered:
 
 def by_appearance(sources: np.ndarray, targets: np.ndarray) -> Numbered:
     """Number 64-bit integers."""
-    keys = np.zeros(2 * len(sources) + 1, np.int64)
-    keys[:-1:2] = sources
-    keys[1::2] = targets
-    bounds = np.arange(0, keys.nbytes, 8, dtype=np.uint64)
     dictionary = Dictionary()
-    numbers = dictionary.number(Spans(keys.view(np.uint8), bounds[:-1], bounds[1:]))
-    names = np.empty(len(dictionary), np.int64)
-    names[numbers] = keys[:-1]
-    return Numbered(numbers[::2], numbers[1::2], names)
+    ends = np.empty((2, len(sources)), INDEX)
+    keys = np.zeros((min(_STEP, len(sources)) + 1, 2), np.int64)
+    bounds = np.arange(0, keys.nbytes, 8, dtype=np.uint64)
+    for start in range(0, len(sources), _STEP):
+        size = min(_STEP, len(sources) - start)
+        keys[:size, 0] = sources[start : start + size]
+        keys[:size, 1] = targets[start : start + size]
+        spans = Spans(keys.ravel().view(np.uint8), bounds[: 2 * size], bounds[1 : 2 * size + 1])
+        ends[:, start : start + size] = dictionary.number(spans).reshape(size, 2).T
+    text, starts, _ = dictionary.strings()
+    return Numbered(ends[0], ends[1], text.view(np.int64)[starts // 8])
 
 
 def number_objects(sources: list[Any], targets: list[Any]) -> Numbered:
@@ -159,7 +162,9 @@ def _look_up(
     for i in range(len(starts)):
         if i + 2 * _AHEAD < len(starts):
             prefetch(slots, hashes[i + 2 * _AHEAD] & mask)
-            prefetch(records, slots[hashes[i + _AHEAD] & mask] & _LOW_HALF)
+            later = slots[hashes[i + _AHEAD] & mask] & _LOW_HALF
+            prefetch(records, later)
+            prefetch(records, later + np.uint64(2))  # The record may go on in the next cache line.
         start = starts[i]
         stop = stops[i]
         slot = hashes[i] & mask

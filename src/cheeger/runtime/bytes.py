@@ -1,4 +1,4 @@
-"""Several bytes at a time, for kernels that read text. `PADDING` bytes must follow the last one of interest."""
+"""Machine instructions for kernels that read text. `PADDING` bytes must follow the last one of interest."""
 
 from typing import Any
 
@@ -52,7 +52,16 @@ def _lowest_bit(_: Any, bits: Any) -> Any:
     return types.uint64(types.uint64), generate
 
 
+@intrinsic
+def _fused_multiply_add(_: Any, a: Any, b: Any, c: Any) -> Any:
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        return builder.fma(*arguments)
+
+    return types.float64(types.float64, types.float64, types.float64), generate
+
+
 word_at: Any = _word_at  # (text, offset): eight bytes as an integer, the first lowest
 put_word: Any = _put_word  # (text, offset, word)
 matches: Any = _matches  # (text, offset, byte): a bit for each of the next `PADDING` bytes that equals `byte`
+fused_multiply_add: Any = _fused_multiply_add  # (a, b, c): a * b + c, rounded once
 lowest_bit: Any = _lowest_bit  # (bits): the position of the lowest that is set

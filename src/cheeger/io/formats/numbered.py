@@ -50,8 +50,9 @@ def read_entries(
     one, other, *rest = table.all_columns[first:]
     ends, weights, _ = table.edges(one, other, rest[0] if weighted else None)
     numbers = pl.Series(ends.names).cast(pl.Int64, strict=False).fill_null(0).to_numpy()
+    numbers = numbers.clip(0, max(shape) + 1).astype(np.int32)
     rows, columns = (
-        positions(numbers[end], size, lambda row, end=end: (table.place(row), ends.names[end[row]]))  # type: ignore[misc]
+        positions(numbers.take(end), size, lambda row, end=end: (table.place(row), ends.names[end[row]]))  # type: ignore[misc]
         for end, size in zip(ends[:2], shape, strict=True)
     )
     return rows, columns, None if weights is None else require_weights(weights, table.place, options)

@@ -5,11 +5,11 @@ import polars as pl
 
 from cheeger.graph.csr import INDEX
 from cheeger.graph.numbering import Spans
-from cheeger.runtime.bytes import put_word, word_at
-from cheeger.runtime.jit import kernel, signed
+from cheeger.runtime.bytes import fused_multiply_add, put_word, word_at
+from cheeger.runtime.jit import inlined, kernel, signed
 
 _RETURN, _POINT, _ZERO = b"\r.0"
-_POWERS_OF_TEN = 10.0 ** np.arange(17)
+_POWERS_OF_TEN = np.array([float(10**exponent) for exponent in range(23)])  # Those that are exact.
 
 
 def as_texts(spans: Spans) -> pl.Series:
@@ -33,7 +33,7 @@ def as_indices(spans: Spans) -> np.ndarray | None:
 def as_plain_floats(spans: Spans) -> np.ndarray:
     """Return the fields as floats, with NaN for those that are no plain numbers."""
     values = np.empty(len(spans.starts))
-    if _parse_short_decimals(spans, values):
+    if _parse_decimals(spans, values):
         others = np.flatnonzero(np.isnan(values))
         values[others] = as_texts(spans.take(others)).cast(pl.Float64, strict=False).to_numpy()
     return values
@@ -72,22 +72,32 @@ def _parse_indices(spans: Spans, values: np.ndarray) -> bool:
 
 
 @kernel
-def _parse_short_decimals(spans: Spans, values: np.ndarray) -> int:
-    """Up to 15 digits are exact as a float, so one division rounds correctly. Count the others, which get NaN."""
+def _parse_decimals(spans: Spans, values: np.ndarray) -> int:
+    """Read up to 18 significant digits with a point among them. Count the other fields, which get NaN."""
     text, starts, stops = spans
     others = 0
     for i in range(len(starts)):
         length = stops[i] - starts[i]
-        plain = 0 < length < 16
+        plain = 0 < length <= len(_POWERS_OF_TEN)
         digits = 0
         point = stops[i]
         for offset in range(starts[i], stops[i] if plain else starts[i]):
             if _ZERO <= text[offset] <= _ZERO + 9:
+                plain &= digits < 10**17
                 digits = 10 * digits + text[offset] - _ZERO
             else:
                 plain &= text[offset] == _POINT and point == stops[i] and length > 1
                 point = offset
-        decimals = max(signed(stops[i] - point) - 1, 0)
-        values[i] = digits / _POWERS_OF_TEN[decimals] if plain else np.nan
-        others += not plain
+        values[i] = _quotient(digits, _POWERS_OF_TEN[max(signed(stops[i] - point) - 1, 0)]) if plain else np.nan
+        others += np.isnan(values[i])
     return others
+
+
+@inlined
+def _quotient(digits: int, power: float) -> float:
+    """Return the float nearest to digits / power, or NaN if that lies too near the middle between two floats."""
+    head = float(digits)
+    guess = head / power
+    correction = (fused_multiply_add(-guess, power, head) + (digits - signed(head))) / power
+    nearest = guess + correction * (1 - 1e-9)
+    return nearest if nearest == guess + correction * (1 + 1e-9) else np.nan

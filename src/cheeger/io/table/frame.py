@@ -121,9 +121,9 @@ def _number_texts(sources: Any, targets: Any) -> Numbered:
     columns = [sources, targets]
     for seed in count():  # A collision gets another seed.
         ends = by_appearance(*(column.hash(seed).to_numpy().view(np.int64) for column in columns))
-        rows = np.empty(len(ends.names), np.int64)
-        rows[ends.sources] = np.arange(len(sources))
-        rows[ends.targets] = np.arange(len(sources), 2 * len(sources))
+        rows = np.empty(len(ends.names), np.uint32)  # For each name, a row that has it.
+        rows[ends.sources] = np.arange(len(sources), dtype=np.uint32)
+        rows[ends.targets] = np.arange(len(sources), 2 * len(sources), dtype=np.uint32)
         names = sources.clone().append(targets).gather(rows)
         if all(run_all(lambda side: names.gather(ends[side]).equals(columns[side]), (0, 1))):  # noqa: B023
             break

@@ -211,6 +211,10 @@ class TextTable(Table):
 
     def _pick(self, block: Block, columns: list[Column]) -> Spans:
         """Return the fields of these columns, row by row."""
+        if [column.position for column in columns] == list(range(self.width)) and (
+            np.diff(block.firsts) == self.width
+        ).all():
+            return block.fields
         picked = Spans(block.fields.text, *np.empty((2, len(columns) * len(block.offsets)), np.uint64))
         row = _pick(block, np.array([column.position for column in columns]), self.width, picked)
         if row < len(block.offsets):

@@ -81,7 +81,8 @@ def as_vertices(ends: Numbered, place: Place) -> tuple[Numbered, list[str]]:
             if not integers.has_nulls():
                 note = f"Some integers are written as floats, such as {quoted(texts.filter(whole)[0])}."
                 return in_order(ends._replace(names=integers.to_numpy())), [note]
-    if not _is_ascii(texts):
+    is_ascii = texts.str.len_bytes().sum() == texts.str.len_chars().sum()
+    if not is_ascii:
         # A name is the same whether or not its accents are characters of their own, as macOS stores them.
         texts = texts.str.strip_chars()
         composed = texts.str.normalize("NFC")
@@ -90,13 +91,9 @@ def as_vertices(ends: Numbered, place: Place) -> tuple[Numbered, list[str]]:
             merged = composed.replace_strict(kept, pl.int_range(len(kept), eager=True)).to_numpy()
             texts = composed.zip_with(composed.is_duplicated(), texts).filter(composed.is_first_distinct())
             ends = Numbered(merged[ends.sources], merged[ends.targets], texts)
-    jobs: list[Callable[[], Any]] = [partial(oddities, texts, "vertices"), texts.to_numpy]
+    jobs: list[Callable[[], Any]] = [partial(oddities, texts, "vertices", is_ascii), texts.to_numpy]
     notes, names = run_all(lambda job: job(), jobs)
     return ends._replace(names=names), notes
-
-
-def _is_ascii(texts: pl.Series) -> bool:
-    return texts.str.len_bytes().sum() == texts.str.len_chars().sum()
 
 
 def _refuse_rounded(texts: pl.Series, values: pl.Series, place: Place) -> None:
@@ -107,14 +104,14 @@ def _refuse_rounded(texts: pl.Series, values: pl.Series, place: Place) -> None:
         raise rounded_id(place(found[0]), texts[found[0]])
 
 
-def oddities(texts: pl.Series, plural: str) -> list[str]:
+def oddities(texts: pl.Series, plural: str, is_ascii: bool = False) -> list[str]:
     """Return notes on distinct names that may be typing errors."""
     name = pl.col("name")
-    folded = name if _is_ascii(texts) else name.str.normalize("NFKC")
+    folded = name if is_ascii else name.str.normalize("NFKC")
     folded = folded.str.to_lowercase().str.strip_suffix(".0").str.strip_chars_end(".\x00")
     is_word = name.cast(pl.Float64, strict=False).is_finite().fill_null(False).not_()
     frame = texts.to_frame("name")
-    distinct, words = frame.select(distinct=folded.n_unique(), words=is_word.sum()).row(0)
+    distinct, words = frame.lazy().select(distinct=folded.n_unique(), words=is_word.sum()).collect().row(0)
     notes = []
     if distinct < len(texts):
         first, second = frame.filter(folded == folded.filter(folded.is_duplicated()).first())["name"][:2]
