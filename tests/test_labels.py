@@ -1,5 +1,4 @@
 import csv
-import io
 import multiprocessing
 import os
 import stat
@@ -233,8 +232,11 @@ def test_a_stored_index_names_the_vertices(name, tmp_path):
             assert align_labels(NAMED, labels).labels.tolist() == [0, 0, 0, 1]
 
 
-def test_clusters_of_two_need_the_format():
-    assert read_labels(io.StringIO("1 2\n3 4\n"), format="communities") == {1: 0, 2: 0, 3: 1, 4: 1}
+def test_two_numbers_a_line_are_a_table_unless_they_are_all_the_vertices(tmp_path):
+    (path := tmp_path / "labels.txt").write_text("0 1\n2 3\n")
+    assert align_labels(Graph(graphs.path(4)), path).labels.tolist() == [0, 0, 1, 1]
+    assert align_labels(Graph(graphs.path(5)), path, partial=True).labels.tolist() == [0, -1, 1, -1, -1]
+    assert read_labels(path, format="communities") == {0: 0, 1: 0, 2: 1, 3: 1}
 
 
 def test_one_column_follows_numbered_vertices(tmp_path):

@@ -302,6 +302,7 @@ def test_only_a_sheet_called_edges_is_preferred():
     graph = settled(partial(read, workbook("Network", "Ledger")), [{"sheet": "Network"}])
     assert graph.names.tolist() == ["Network", "x"]
     assert read(workbook("Ledger", "Edge list")).notes[0] == "Read the sheet 'Edge list'."
+    assert read(workbook("Nodes", "Edges 2020")).names[0] == "Edges 2020"
 
 
 def test_many_names_outgrow_the_first_hash_table():

@@ -118,7 +118,8 @@ def _from_groups(graph: Graph, groups: Any, cluster_names: np.ndarray) -> Labels
 
 
 def _from_table(graph: Graph, table: Any, partial: bool) -> Labels:
-    from cheeger.io.labels import Options, read_aligned
+    from cheeger.io.labels import read_aligned
+    from cheeger.io.options import Options
 
     try:
         return read_aligned(table, graph, partial, Options())

@@ -69,7 +69,8 @@ class Graph:
             names = obj._names if names is None else names
             obj = obj.to_scipy()
         if weight is False or weights_are or bipartite or not (isinstance(obj, np.ndarray | Edges) or sp.issparse(obj)):
-            from cheeger.io.objects import Options, unwrap
+            from cheeger.io.objects import unwrap
+            from cheeger.io.options import Options
 
             options = Options(source=source, target=target, weight=weight, weights_are=weights_are, bipartite=bipartite)
             obj, names = unwrap(obj, names, options)
@@ -119,7 +120,8 @@ class Graph:
         >>> Graph.from_edges([("a", "b"), ("b", "c")], [2, 0.5]).degrees.tolist()
         [2.0, 2.5, 0.5]
         """
-        from cheeger.io.objects import Options, from_edges
+        from cheeger.io.objects import from_edges
+        from cheeger.io.options import Options
 
         return cls(from_edges(edges, weights, names, Options(weights_are=weights_are, bipartite=bipartite)))
 

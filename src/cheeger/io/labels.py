@@ -146,19 +146,18 @@ def _from_file(source: Source, options: Options, graph: Graph | None) -> _Listin
     if source.data.startswith(b"PAR1"):
         return _from_table(keyed.open_keyed(source, options, graph), options, graph)
     source, options = keyed.as_text(source, options)
-    known = keyed.known_in(graph)
     format = options.format
     if format is None and options.vertex is None and options.cluster is None:
         if source.suffix == ".clu" or _PAJEK_HEADING.match(source.data) or _INFOMAP_HEADING.match(source.data):
             format = "clu"
-        elif looks_like_communities(source, options, known):
+        elif looks_like_communities(source, options, graph):
             format = "communities"
     if format == "clu":
         return _from_clu(source, options, graph)
     if format == "communities":
         members, clusters = read_communities(source, options)
         return _Listing(keyed.as_written(members, graph), clusters, [f"{source.name} lists one cluster on each line."])
-    return _from_table(open_text(source, options, known), options, graph)
+    return _from_table(open_text(source, options, keyed.known_in(graph)), options, graph)
 
 
 def _from_clu(source: Source, options: Options, graph: Graph | None) -> _Listing:

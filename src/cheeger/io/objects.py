@@ -85,6 +85,8 @@ def _columns(listing: Any) -> list[Any]:
     rows: Any = np.asarray(listing) if hasattr(listing, "__array__") else list(listing)
     if not all(hasattr(row, "__len__") for row in rows[:1]) or (isinstance(rows, np.ndarray) and rows.ndim != 2):
         raise ValueError("expected pairs (u, v), or an array of shape (m, 2) or (2, m)")
+    if isinstance(rows, list) and len(set(map(len, rows))) > 1:
+        raise ValueError("the edges differ in length; give all as (u, v) or all as (u, v, weight)")
     if len(rows) == 2 and (not isinstance(rows[0], tuple) or len(rows[0]) > 3):
         if len(rows[0]) in (2, 3):
             raise ValueError(
@@ -94,8 +96,6 @@ def _columns(listing: Any) -> list[Any]:
         return list(rows)
     if isinstance(rows, np.ndarray):
         return list(rows.T)
-    if len(set(map(len, rows))) > 1:
-        raise ValueError("the edges differ in length; give all as (u, v) or all as (u, v, weight)")
     return list(zip(*rows, strict=True)) or [(), ()]
 
 

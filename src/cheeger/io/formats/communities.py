@@ -3,27 +3,30 @@
 import numpy as np
 import polars as pl
 
+from cheeger.graph.core import Graph
+from cheeger.io.keyed import known_in
 from cheeger.io.options import Options
 from cheeger.io.source import Source
 from cheeger.io.table import tokens
 from cheeger.io.table.base import is_number
 from cheeger.io.table.dialect import find_dialect
 from cheeger.io.table.fields import as_texts
-from cheeger.io.table.label_columns import CountKnown
 from cheeger.io.table.text import first_rows
 from cheeger.io.table.titles import names_clusters
 
 
-def looks_like_communities(source: Source, options: Options, known: CountKnown | None) -> bool:
+def looks_like_communities(source: Source, options: Options, graph: Graph | None) -> bool:
     """In a table of labels clusters repeat, or are no vertices. Here every field is a vertex of its own."""
-    rows, _ = first_rows(source, *find_dialect(source, options.separator))
+    rows, complete = first_rows(source, *find_dialect(source, options.separator))
     lines = [[cell for cell in row.cells[row.cells[0].endswith(":") :] if cell] for row in rows]
     cells = [cell for line in lines for cell in line]
     lengths = set(map(len, lines))
-    if options.header or max(lengths, default=0) < (2 if known else 3):
+    # Two fields a line are a table, unless they are all of the graph's vertices.
+    narrow = max(lengths, default=0) < 3 and not (graph and complete and len(cells) == graph.n and 2 in lengths)
+    if options.header or narrow:
         return False
     distinct = len(set(cells)) == len(cells)
-    if known:
+    if known := known_in(graph):
         return known(cells) == len(cells) and (distinct or len(lengths) > 2)
     return distinct and len(set(map(is_number, cells))) == 1 and not any(map(names_clusters, lines[0]))
 

@@ -16,6 +16,7 @@ from cheeger.io.options import Key
 from cheeger.io.table import titles
 
 SAMPLE = 200  # The rows on which the rules decide.
+SAMPLE_CELLS = 200_000  # A wide table has fewer of them.
 MISSING = ("", "-", "na", "n/a", "#n/a", "nan", "null", "none", "<na>")  # In lower case; only among numbers.
 KEY_JOINER = "-__-"  # Between the parts of a name that has several columns, as in Splink.
 
@@ -66,8 +67,8 @@ class Column:
     @cached_property
     def numbers(self) -> np.ndarray:
         """The cells that plainly are numbers."""
-        cells = (cell.replace(",", ".")[:300] for cell in self.cells if is_number(cell))
-        return np.array([float(cell) for cell in cells if cell.count(".") < 2])
+        cells = (cell.replace(",", ".") for cell in self.cells if is_number(cell))
+        return np.array([float(cell) for cell in cells if cell.count(".") < 2]).clip(-1e300, 1e300)
 
     @cached_property
     def kind(self) -> Kind:

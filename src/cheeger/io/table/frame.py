@@ -10,11 +10,9 @@ import numpy as np
 from cheeger.graph.names import as_array
 from cheeger.graph.numbering import Numbered, by_appearance, number_integers, number_objects
 from cheeger.graph.wording import quoted
-from cheeger.io.table.base import SAMPLE, Column, Listed, Table, rounded_id
+from cheeger.io.table.base import SAMPLE, SAMPLE_CELLS, Column, Listed, Table, rounded_id
 from cheeger.io.weights import Place, as_floats
 from cheeger.runtime.threads import run_all
-
-_MAX_CELLS = 200_000  # In the first rows of a wide table.
 
 
 def frame_table(frame: Any) -> "FrameTable":
@@ -33,7 +31,7 @@ def frame_table(frame: Any) -> "FrameTable":
 class FrameTable(Table):
     def __init__(self, titles: list[Hashable], series: list[Any], indexes: Sequence[int] = ()) -> None:
         self.series = series
-        height = min(SAMPLE, 5 + _MAX_CELLS // max(len(series), 1))
+        height = min(SAMPLE, 5 + SAMPLE_CELLS // max(len(series), 1))
         columns = []
         for position, (title, values) in enumerate(zip(titles, series, strict=True)):
             unnamed = str(title).startswith("Unnamed: ")  # A stored index, as pandas reads it back.

@@ -14,7 +14,7 @@ from cheeger.graph.wording import counted, quoted
 from cheeger.io.options import Options
 from cheeger.io.source import Source
 from cheeger.io.table import fields, titles, tokens, values
-from cheeger.io.table.base import MISSING, SAMPLE, Column, Listed, Table
+from cheeger.io.table.base import MISSING, SAMPLE, SAMPLE_CELLS, Column, Listed, Table
 from cheeger.io.table.dialect import find_dialect
 from cheeger.io.table.header import columns_of, find_header, usual_width
 from cheeger.io.table.label_columns import CountKnown
@@ -25,7 +25,6 @@ from cheeger.runtime.limits import require_memory
 from cheeger.runtime.threads import run_all
 
 _MAX_COLUMNS = 100_000
-_MAX_CELLS = 200_000  # In the first rows of a wide table.
 _BYTES_PER_ROW = 64
 _SPREADSHEET_ERRORS = ("#REF!", "#DIV/0!", "#VALUE!", "#NAME?", "#NUM!", "#N/A")
 _SEPARATOR_NAMES = {",": "commas", ";": "semicolons", "\t": "tabs", BLANKS: "blanks"}
@@ -40,7 +39,7 @@ def first_rows(source: Source, dialect: Dialect, start: int) -> tuple[list[Row],
             raise source.error(
                 source.line_at(row.offset), f"the row has more than the limit of {_MAX_COLUMNS:,} fields"
             )
-        if len(rows) == SAMPLE or (cells > _MAX_CELLS and len(rows) > 5):
+        if len(rows) == SAMPLE or (cells > SAMPLE_CELLS and len(rows) > 5):
             return rows, False
         rows.append(row)
         cells += len(row.cells)

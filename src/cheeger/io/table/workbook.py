@@ -4,7 +4,7 @@ import polars as pl
 
 from cheeger.graph.wording import examples
 from cheeger.io.source import Source
-from cheeger.io.table.titles import plain
+from cheeger.io.table.titles import plain, words
 from cheeger.runtime.extras import require
 
 EDGE_SHEETS = ("edges", "edge", "edgelist", "edgetable")
@@ -19,7 +19,7 @@ def is_workbook(source: Source) -> bool:
 def sheet_as_csv(source: Source, sheet: str | None, usual: tuple[str, ...]) -> tuple[Source, str]:
     """Return a worksheet as comma-separated text, a line per row, and a note that names it.
 
-    Among several sheets that hold tables, only `sheet` or one of the `usual` names decides.
+    Among several sheets that hold tables, only `sheet` decides, or one of the `usual` names, or the first of them as a word.
     """
     fastexcel = require("fastexcel", f"reading {source.name}")
     source.require_room_to_unzip()
@@ -27,7 +27,8 @@ def sheet_as_csv(source: Source, sheet: str | None, usual: tuple[str, ...]) -> t
         book = fastexcel.read_excel(source.data)
         if sheet is not None and sheet not in book.sheet_names:
             raise source.error(None, f"there is no sheet {sheet!r}, only {examples(book.sheet_names)}")
-        names = [sheet] if sheet else [name for name in book.sheet_names if plain(name) in usual] or book.sheet_names
+        preferred = [name for name in book.sheet_names if plain(name) in usual or usual[0] in words(name)]
+        names = [sheet] if sheet else preferred or book.sheet_names
         sheets = {name: book.load_sheet(name, header_row=None, skip_rows=0, dtypes="string") for name in names}
         filled = [name for name in sheets if sheets[name].height and sheets[name].width > 1] or names[:1]
         if len(filled) > 1:
