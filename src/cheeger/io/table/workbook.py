@@ -19,7 +19,7 @@ def is_workbook(source: Source) -> bool:
 def sheet_as_csv(source: Source, sheet: str | None, usual: tuple[str, ...]) -> tuple[Source, str]:
     """Return a worksheet as comma-separated text, a line per row, and a note that names it.
 
-    Among several sheets that hold tables, only `sheet` decides, or one of the `usual` names, or the first of them as a word.
+    Without `sheet`, prefer one that has a `usual` name, or the first of those as a word in its name.
     """
     fastexcel = require("fastexcel", f"reading {source.name}")
     source.require_room_to_unzip()
