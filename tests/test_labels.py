@@ -45,6 +45,10 @@ def test_every_form_of_labels_lines_up(labels):
     assert (aligned.labels.tolist(), aligned.cluster_names.tolist()) == ([1, 1, 0, -1], [0, 1])
 
 
+def test_a_clustering_serves_as_labels():
+    assert align_labels(NAMED, audit(NAMED, [1, 1, 0, -1], certify=False)).labels.tolist() == [1, 1, 0, -1]
+
+
 def test_other_labels_keep_their_names():
     labels, names, _ = align_labels(NAMED, ["T", 10, "B", 9])
     assert names[labels].tolist() == ["T", 10, "B", 9]

@@ -38,9 +38,7 @@ def align_labels(graph: Graph, labels: Any, *, partial: bool = False) -> Labels:
     """
     if isinstance(labels, Labels):
         return labels
-    if hasattr(labels, "columns") and len(labels.columns) == 1:
-        return align_labels(graph, labels[labels.columns[0]], partial=partial)
-    if isinstance(labels, str | os.PathLike) or hasattr(labels, "columns"):
+    if isinstance(labels, str | os.PathLike):
         return _from_table(graph, labels, partial)
     if isinstance(labels, Clustering):
         if np.array_equal(labels.graph.names, graph.names):
@@ -50,6 +48,10 @@ def align_labels(graph: Graph, labels: Any, *, partial: bool = False) -> Labels:
         if graph.named and "name" in labels.graph.vs.attributes():
             return by_name(graph, labels.graph.vs["name"], labels.membership, partial)
         return by_position(graph, labels.membership)
+    if hasattr(labels, "columns"):
+        if len(labels.columns) == 1:
+            return align_labels(graph, labels[labels.columns[0]], partial=partial)
+        return _from_table(graph, labels, partial)
     if hasattr(labels, "iloc"):
         return _from_pandas_series(graph, labels, partial)
     if isinstance(labels, Mapping):

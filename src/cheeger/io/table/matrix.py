@@ -39,15 +39,13 @@ def is_matrix(table: Table, options: Options) -> bool:
     square = table.height == size or (not table.complete and table.height < size)
     if heads and table.titled and _are_titles(heads, entries):
         return square or size > _WIDEST_EDGES
-    pairs = titles.pairs([column.title for column in entries[:20]]) if table.titled else []
-    if any(pair.rank < DOUBTFUL or size <= _WIDEST_EDGES for pair in pairs):
-        return False
     named = heads is not None and heads.kind == Kind.TEXT and heads.is_unique
-    if any(column.role != Role.UNKNOWN for column in entries[:_WIDEST_EDGES]) and not (named and heads.is_index):  # type: ignore[union-attr]
+    indexed = heads is not None and heads.is_index
+    if _has_titles_of_edges(table, entries, roles_count=not (named and indexed)):
         return False
-    if heads and not (named or heads.is_index or heads.counts_rows):
+    if heads and not (named or indexed or heads.counts_rows):
         return False
-    if size > _WIDEST_EDGES or (named and table.titled and (size > 2 or heads.is_index)):  # type: ignore[union-attr]
+    if size > _WIDEST_EDGES or (named and table.titled and (size > 2 or indexed)):
         if square or options.bipartite:
             return True
         doubt = "these columns of numbers are neither a square matrix nor plainly a list of edges"
@@ -56,12 +54,22 @@ def is_matrix(table: Table, options: Options) -> bool:
     return square and _is_small_matrix(entries)
 
 
+def _has_titles_of_edges(table: Table, entries: list[Column], roles_count: bool) -> bool:
+    """In a wide table, titles such as gene1 and gene2 may well be vertices."""
+    pairs = titles.pairs([column.title for column in entries[:20]]) if table.titled else []
+    if any(pair.rank < DOUBTFUL or len(entries) <= _WIDEST_EDGES for pair in pairs):
+        return True
+    return roles_count and any(column.role != Role.UNKNOWN for column in entries[:_WIDEST_EDGES])
+
+
 def _require_an_edge_per_row(table: Table) -> None:
     columns = [column for column in table.columns if not column.is_index]
     kinds = {is_number(cell) for column in columns[1:] for cell in column.cells[:2]}
     flat = not table.titled and 1 < table.height <= 3 and len(columns) > table.height + 1 and len(kinds) == 1
-    beside = [[column.title, *column.cells] for column in table.columns[:1] if table.height < 10 < 3 * len(columns)]
-    if flat or any(pair.rank == 0 for cells in beside for pair in titles.pairs(cells)):
+    # Or the titles run down the first column.
+    beside = [columns[0].title, *columns[0].cells] if table.height < 10 and len(columns) > 3 else []
+    beside += [cell for column in table.columns if beside and column.is_index for cell in column.cells]
+    if flat or any(pair.rank == 0 for pair in titles.pairs(beside)):
         remedy = "format='transposed' (or a data frame's transpose) if each column is an edge, or source= and target="
         raise table.question("the table has few rows and many columns", remedy)
 
