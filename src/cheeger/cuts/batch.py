@@ -20,25 +20,27 @@ def batch_cost(sizes: np.ndarray) -> np.ndarray:
     return 200 + np.where(sizes <= ENUMERATED_SIZE, 2.0 ** np.minimum(sizes, 20), sizes**2 * (20 + sizes / 12))
 
 
-def enumerate_cuts(blocks: Blocks, which: np.ndarray, lower: np.ndarray, upper: np.ndarray, side: np.ndarray) -> None:
-    """Try every cut of the connected blocks `which`."""
-    _enumerate(blocks.csr, blocks.offsets, which, np.empty((3, 1 << ENUMERATED_SIZE)), lower, upper, side)
+def enumerate_cuts(
+    blocks: Blocks, which: np.ndarray, floors: np.ndarray, lower: np.ndarray, upper: np.ndarray, side: np.ndarray
+) -> None:
+    """Try every cut of the connected blocks `which` whose sides have the block's floor of mass. If none has, skip it."""
+    _enumerate(blocks.csr, blocks.offsets, which, floors, np.empty((3, 1 << ENUMERATED_SIZE)), lower, upper, side)
 
 
 def small_gaps(
-    blocks: Blocks, which: np.ndarray, certify: bool, goal: float, seed: int, values: np.ndarray,
+    blocks: Blocks, which: np.ndarray, certify: bool, goals: np.ndarray, seed: int, values: np.ndarray,
     proved: np.ndarray, vector: np.ndarray,
 ) -> None:  # fmt: skip
     """For the connected blocks `which`, fill in λ2's estimate and vector, and a proved bound or else 0."""
     n = int((blocks.offsets[which + 1] - blocks.offsets[which]).max())
     scratch = np.empty(n * (n + 1)), np.empty((LANCZOS_STEPS, n)), np.empty((4, LANCZOS_STEPS))
     start = np.random.default_rng(seed).standard_normal(n)
-    _small_gaps(blocks.csr, blocks.offsets, which, certify, goal, start, *scratch, values, proved, vector)
+    _small_gaps(blocks.csr, blocks.offsets, which, certify, goals, start, *scratch, values, proved, vector)
 
 
 @kernel
 def _small_gaps(
-    csr: Csr, offsets: np.ndarray, which: np.ndarray, certify: bool, goal: float, start: np.ndarray,
+    csr: Csr, offsets: np.ndarray, which: np.ndarray, certify: bool, goals: np.ndarray, start: np.ndarray,
     storage: np.ndarray, basis: np.ndarray, recurrence: np.ndarray, values: np.ndarray, proved: np.ndarray,
     vector: np.ndarray,
 ) -> None:  # fmt: skip
@@ -47,7 +49,7 @@ def _small_gaps(
         value = small_fiedler(graph, start, storage, basis, recurrence, vector[offsets[block] : offsets[block + 1]])
         values[block] = value
         if certify:
-            target = goal if 0.99 * value < goal < value else 0.99 * value
+            target = goals[block] if 0.99 * value < goals[block] < value else 0.99 * value
             proved[block] = cholesky_bound(graph, basis[:0], target, storage)
             if proved[block] == 0:
                 proved[block] = cholesky_bound(graph, basis[:0], 0.91 * value, storage)
@@ -55,13 +57,15 @@ def _small_gaps(
 
 @kernel
 def _enumerate(
-    csr: Csr, offsets: np.ndarray, which: np.ndarray, tables: np.ndarray, lower: np.ndarray, upper: np.ndarray,
-    side: np.ndarray,
+    csr: Csr, offsets: np.ndarray, which: np.ndarray, floors: np.ndarray, tables: np.ndarray, lower: np.ndarray,
+    upper: np.ndarray, side: np.ndarray,
 ) -> None:  # fmt: skip
     for block in which:
         first, last = offsets[block], offsets[block + 1]
         graph = block_view(csr, first, last)
-        best = _sparsest_subset(graph, tables)
+        best = _sparsest_subset(graph, floors[block], tables)
+        if best == 0:
+            continue
         for u in range(last - first):
             side[first + u] = best >> u & 1
         upper[block], rounded = side_conductance(graph, side[first:last]), False
@@ -73,8 +77,8 @@ def _enumerate(
 
 
 @subroutine
-def _sparsest_subset(csr: Csr, tables: np.ndarray) -> int:
-    """Return the bits of the best set without the last vertex. Tables double with each vertex, by adding only."""
+def _sparsest_subset(csr: Csr, floor: float, tables: np.ndarray) -> int:
+    """Return the bits of the best set without the last vertex, or 0. Tables double with each vertex, by adding."""
     indptr, indices, weights, mass = csr
     n, cuts, volumes, pull = len(mass), rows(tables[0], ONE), rows(tables[1], ONE), rows(tables[2], ONE)
     cuts[0] = volumes[0] = pull[0] = 0.0
@@ -93,9 +97,9 @@ def _sparsest_subset(csr: Csr, tables: np.ndarray) -> int:
                 volumes[sets + subset] = volumes[subset] + own
         for subset in range(sets):
             cuts[subset] += pull[subset]
-    sets, last, best, least = 1 << (n - 1), mass[n - 1], 1, np.inf
+    sets, last, best, least = 1 << (n - 1), mass[n - 1], 0, np.inf
     for subset in range(1, sets):
         lighter = min(volumes[subset], volumes[sets - 1 - subset] + last)
-        if cuts[subset] < least * lighter:
+        if lighter >= floor and cuts[subset] < least * lighter:
             best, least = subset, cuts[subset] / lighter
     return best

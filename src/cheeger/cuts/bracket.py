@@ -1,6 +1,6 @@
 """Lower and upper bounds on the conductance of many graphs at once.
 
-A block's cut depends only on its own arrays and the seed, so blocks can be shared out in any way.
+A block's bounds depend only on its own arrays and the settings, so blocks can be shared out in any way.
 """
 
 from concurrent.futures import Executor
@@ -8,114 +8,196 @@ from typing import NamedTuple
 
 import numpy as np
 
-from cheeger.cuts.batch import BATCHED_SIZE, ENUMERATED_SIZE, enumerate_cuts, small_gaps
+from cheeger.cuts.batch import BATCHED_SIZE, ENUMERATED_SIZE, batch_cost, enumerate_cuts, small_gaps
+from cheeger.cuts.branches import SUBSTANTIAL, Splits, branch_cuts, find_splits
+from cheeger.cuts.giants import Giants, find_giants, lift_sides
+from cheeger.cuts.polish import polished_sides
 from cheeger.cuts.schedule import for_each_batch, for_each_block, remotely
-from cheeger.cuts.sweep import sweep, sweep_blocks
-from cheeger.graph.blocks import Blocks, block_components, select_blocks
-from cheeger.graph.csr import Csr
+from cheeger.cuts.sweep import measure_sides, sweep_blocks
+from cheeger.cuts.tighten import goal_of, tighten, worth_routing
+from cheeger.graph.blocks import Blocks, select_blocks, single_block
 from cheeger.linalg.engine import ROUGH_TOL, Engine
+from cheeger.runtime.progress import announce
 from cheeger.runtime.threads import serial_blas
 
 FAILURE_PROBABILITY = 1e-9
+_PROVABLE = 0.9  # Of an eigenvalue's estimate: what a certificate reaches when it has no threshold to aim at.
 
 
 class Brackets(NamedTuple):
     lower: np.ndarray  # Per block: certified, or NaN.
-    upper: np.ndarray  # Per block: the conductance of `side`.
+    upper: np.ndarray  # Per block: the conductance of `side`, or 1 if that is empty.
     side: np.ndarray  # Per row: on the lighter side of its block's weakest known cut.
     exact: np.ndarray  # Per block: the lower bound used no randomness.
-    failure_probability: float  # For all lower bounds together.
+    by_flow: np.ndarray  # Per block: the lower bound comes from flows.
+    failure_probability: float = 0.0  # For all lower bounds together.
+    splits: Splits | None = None
 
 
-class _Settings(NamedTuple):
-    certify: bool
-    seed: int
-    risk: float = 0.0  # Per block.
-    goal: float = 0.0  # The bound on λ2 that would decide a threshold.
+class Settings(NamedTuple):
+    """What to find out about each block."""
+
+    certify: bool = True
+    seed: int = 0
+    effort: float = 0.0  # A multiple of the usual work on flows and better cuts.
+    threshold: float | None = None  # Work stops once a block is known to be above or below it.
+    min_side: float = 0.0  # Only cuts whose lighter side has this share of the block's mass count.
+    splits: bool = False  # Whether to find those too.
 
 
 def bracket(
-    blocks: Blocks, *, certify: bool = True, failure: float = FAILURE_PROBABILITY, seed: int = 0,
-    threshold: float | None = None, executor: Executor | None = None,
-) -> Brackets:  # fmt: skip
-    """Bound every block's conductance. A lower bound that can reach `threshold` with more effort does."""
+    blocks: Blocks, settings: Settings, failure: float = FAILURE_PROBABILITY, executor: Executor | None = None
+) -> Brackets:
+    """Bound every block's conductance, by the best of enumeration, eigenvalue and flow."""
     risk = failure / max(1, int(np.count_nonzero(blocks.sizes > ENUMERATED_SIZE)))
-    settings = _Settings(certify, seed, risk, 2 * (threshold or 0.0) * (1 + 1e-6))
     if executor is None:
-        found = _bracket(blocks, settings)
+        found = _bracket(blocks, settings, risk)
     else:
         found = _blank(blocks)
-        for which, rows, part in remotely(executor, _bracket, blocks, settings):
-            found.lower[which], found.upper[which], found.side[rows], found.exact[which], _ = part
-    if not certify:
-        return found._replace(lower=np.full(blocks.count, np.nan), exact=np.zeros(blocks.count, bool))
+        splits = Splits(found.side.copy(), found.upper.copy(), found.upper.copy())
+        for which, rows, part in remotely(executor, _bracket, blocks, settings, risk):
+            _enter(found, which, rows, part)
+            if settings.splits:
+                splits.side[rows], splits.conductance[which], splits.within[which] = part.splits
+        found = found._replace(splits=splits if settings.splits else None)
+    if not settings.certify:
+        nothing = np.zeros(blocks.count, bool)
+        return found._replace(lower=np.full(blocks.count, np.nan), exact=nothing, by_flow=nothing)
     return found._replace(failure_probability=0.0 if found.exact.all() else failure)
 
 
-def forecast(blocks: Blocks, seed: int) -> tuple[np.ndarray, np.ndarray]:
-    """Return the best lower bound that `bracket` could prove for each block, unproved, and the weakest cuts."""
-    found = _bracket(blocks, _Settings(False, seed))
-    return found.lower * np.where(blocks.sizes > ENUMERATED_SIZE, 1 - 2 * ROUGH_TOL, 1), found.side
+def forecast(blocks: Blocks, settings: Settings) -> Brackets:
+    """Like `bracket` with a threshold, but eigenvalues are only estimated, and a little low."""
+    return _bracket(blocks, settings._replace(certify=False), 0.0)
 
 
 def _blank(blocks: Blocks) -> Brackets:
+    count = blocks.count
     return Brackets(
-        np.ones(blocks.count), np.ones(blocks.count), np.zeros(blocks.csr.n, bool), np.ones(blocks.count, bool), 0.0
+        np.ones(count), np.ones(count), np.zeros(blocks.csr.n, bool), np.ones(count, bool), np.zeros(count, bool)
     )
 
 
+def _enter(found: Brackets, which: np.ndarray, rows: np.ndarray, part: Brackets) -> None:
+    found.lower[which] = part.lower
+    found.upper[which] = part.upper
+    found.side[rows] = part.side
+    found.exact[which] = part.exact
+    found.by_flow[which] = part.by_flow
+
+
 @serial_blas()
-def _bracket(blocks: Blocks, settings: _Settings) -> Brackets:
-    """Without certificates, `lower` holds estimates of λ2 / 2."""
+def _bracket(blocks: Blocks, settings: Settings, risk: float) -> Brackets:
+    """`risk` is the chance of a false bound that each block may take."""
+    found = _blank(blocks)
+    if blocks.count == 0:
+        return found._replace(splits=Splits(found.side, found.upper, found.upper))
+    splits = find_splits(blocks) if settings.splits else None
+    giants = find_giants(blocks, settings.min_side)
+    found.lower[:] = 0.0
+    if giants.blocks.count:
+        hint = None if splits is None else splits.side[giants.rows]
+        _enter(found, giants.owners, giants.rows, _bracket_giants(giants, hint, settings, risk))
+    if giants.blocks is not blocks:
+        found.lower[giants.owners] *= giants.discounts
+        found.side[:] = lift_sides(blocks, giants, found.side[giants.rows])
+        found.upper[:] = np.minimum(measure_sides(blocks, found.side), 1)
+    found.lower[:] = np.minimum(found.lower, found.upper)
+    return found._replace(splits=splits)
+
+
+def _bracket_giants(giants: Giants, hint: np.ndarray | None, settings: Settings, risk: float) -> Brackets:
+    blocks, floors = giants.blocks, giants.floors
     found, sizes = _blank(blocks), blocks.sizes
-    connected = _cut_off_components(blocks, found.side)
-    found.lower[~connected] = found.upper[~connected] = 0.0
-
-    tiny = np.flatnonzero(connected & (sizes > 1) & (sizes <= ENUMERATED_SIZE))
-    for_each_batch(lambda which: enumerate_cuts(blocks, which, *found[:3]), blocks, tiny)
-
-    large = connected & (sizes > BATCHED_SIZE)
-    if len(small := np.flatnonzero(connected & (sizes > ENUMERATED_SIZE) & ~large)):
-        large[_bracket_small(blocks, small, settings, found)] = True
-
-    def bracket_large(i: int) -> None:
-        bounds = _bracket_large(blocks.block(i), settings)
-        found.lower[i], found.upper[i], found.side[blocks.rows(i)], found.exact[i] = bounds
-
-    for_each_block(bracket_large, blocks, np.flatnonzero(large), "Certifying clusters" if settings.certify else None)
+    tiny = np.flatnonzero((sizes > 1) & (sizes <= ENUMERATED_SIZE))
+    for_each_batch(lambda which: enumerate_cuts(blocks, which, floors, *found[:3]), tiny, batch_cost(sizes[tiny]))
+    if len(which := np.flatnonzero(sizes > ENUMERATED_SIZE)):
+        chosen, rows = select_blocks(blocks, which)
+        # A giant must clear the threshold by what its strays will cost.
+        thresholds = (settings.threshold or 0.0) / np.maximum(giants.discounts[which], 1e-300)
+        part, expected = _by_eigenvalues(chosen, floors[which], thresholds, settings, risk)
+        if hint is not None:
+            _adopt(chosen, floors[which], hint[rows], part)
+        if settings.min_side > 0 and not (hint is not None and settings.min_side == SUBSTANTIAL):
+            _adopt(chosen, floors[which], branch_cuts(chosen, floors[which]), part)
+        if settings.effort > 0:
+            known = expected if settings.threshold is None else part.lower
+            close_gaps(chosen, floors[which], known, part, settings.effort, None if settings.threshold is None else thresholds)
+        _enter(found, which, rows, part)
     return found
 
 
-def _cut_off_components(blocks: Blocks, side: np.ndarray) -> np.ndarray:
-    """Return which blocks are connected. In the others, mark the lighter of the heaviest component and the rest."""
-    labels, owners = block_components(blocks)
-    connected = np.bincount(owners, minlength=blocks.count) == 1
-    if not connected.all():
-        masses = np.bincount(labels, blocks.csr.mass)
-        by_mass = np.lexsort((masses, owners))
-        heaviest = np.zeros(len(masses), bool)
-        heaviest[by_mass[np.r_[np.diff(owners[by_mass]) != 0, True]]] = True
-        rest_is_lighter = np.bincount(owners, masses * ~heaviest) <= np.bincount(owners, masses * heaviest)
-        side[:] = ((heaviest != rest_is_lighter[owners]) & ~connected[owners])[labels]
-    return connected
+def close_gaps(
+    blocks: Blocks,
+    floors: np.ndarray,
+    known: np.ndarray,
+    found: Brackets,
+    effort: float,
+    thresholds: np.ndarray | None = None,
+) -> None:
+    """Improve the cuts and lower bounds of connected blocks, in place. `known` has the lower bounds to beat."""
+    goal = goal_of(effort, blocks.count, thresholds)
+
+    def polish(which: np.ndarray) -> None:
+        if len(which):
+            _adopt(blocks, floors, polished_sides(blocks, which, found.side), found)
+
+    polish(np.flatnonzero(worth_routing(blocks, known, found.upper, goal) & (found.upper < 1)))
+    before = found.upper.copy()
+    announce("Routing flows")
+    which = np.flatnonzero(worth_routing(blocks, known, found.upper, goal))
+    proved = tighten(blocks, which, floors, known, found.upper, found.side, goal)
+    polish(np.flatnonzero((found.upper < before) & worth_routing(blocks, np.maximum(known, proved), found.upper, goal)))
+    found.by_flow[:] = proved > found.lower
+    found.exact[:] |= found.by_flow
+    found.lower[:] = np.maximum(found.lower, proved)
 
 
-def _bracket_small(blocks: Blocks, small: np.ndarray, settings: _Settings, found: Brackets) -> np.ndarray:
-    """Return the blocks that Cholesky could not settle, because λ2 is tiny or was overestimated."""
-    chosen, rows = select_blocks(blocks, small)
-    values, proved, vector = np.empty(len(small)), np.zeros(len(small)), np.empty(len(rows))
-    arguments = settings.certify, settings.goal, settings.seed, values, proved, vector
-    for_each_batch(lambda which: small_gaps(chosen, which, *arguments), chosen, np.arange(len(small)))
-    found.side[rows], found.upper[small] = sweep_blocks(chosen, vector)
-    found.lower[small] = (proved if settings.certify else values) / 2
-    return small[~(proved >= 0.9 * values) & settings.certify]
+def _adopt(blocks: Blocks, floors: np.ndarray, side: np.ndarray, found: Brackets) -> None:
+    """Take each of these cuts that counts and is sparser than the known one."""
+    conductances = measure_sides(blocks, side, floors)
+    better = conductances < found.upper
+    found.upper[better] = conductances[better]
+    np.copyto(found.side, side, where=np.repeat(better, blocks.sizes))
 
 
-def _bracket_large(csr: Csr, settings: _Settings) -> tuple[float, float, np.ndarray, bool]:
-    engine = Engine(csr)
-    estimate = engine.eigenpairs(1, ROUGH_TOL, settings.seed)
-    gap, failure = float(estimate.values[0]), 1.0
-    if settings.certify:
-        (gap, failure), estimate = engine.certify(estimate, settings.risk, settings.seed, goal=settings.goal)
-    side, upper = sweep(csr, estimate.vectors[:, 0])
-    return gap / 2, upper, side, failure == 0
+def _by_eigenvalues(
+    blocks: Blocks, floors: np.ndarray, thresholds: np.ndarray, settings: Settings, risk: float
+) -> tuple[Brackets, np.ndarray]:
+    """Return half of λ2 and the Fiedler vector's sweep cut. Also return the bound that the estimate promises.
+
+    A bound that can reach its threshold with a sharper certificate does. Without certificates, it is an estimate.
+    """
+    found = _blank(blocks)
+    goals = 2 * thresholds * (1 + 1e-6)
+    estimates = np.empty(blocks.count)
+    large = blocks.sizes > BATCHED_SIZE
+    if len(small := np.flatnonzero(~large)):
+        chosen, rows = select_blocks(blocks, small)
+        values, proved, vector = np.empty(len(small)), np.zeros(len(small)), np.empty(len(rows))
+        arguments = settings.certify, goals[small], settings.seed, values, proved, vector
+        for_each_batch(lambda which: small_gaps(chosen, which, *arguments), np.arange(len(small)), batch_cost(chosen.sizes))
+        found.side[rows], found.upper[small] = sweep_blocks(chosen, vector, floors[small])
+        found.lower[small] = proved / 2
+        estimates[small] = values / 2
+        # Cholesky fails if λ2 is tiny or was overestimated.
+        large[small] = ~(proved >= _PROVABLE * values) & settings.certify
+
+    def bracket_large(i: int) -> None:
+        csr = blocks.block(i)
+        engine = Engine(csr)
+        estimate = engine.eigenpairs(1, ROUGH_TOL, settings.seed)
+        if settings.certify:
+            bound, estimate = engine.certify(estimate, risk, settings.seed, goal=goals[i])
+            found.lower[i] = bound.value / 2
+            found.exact[i] = bound.failure == 0
+        estimates[i] = estimate.values[0] / 2
+        side, upper = sweep_blocks(single_block(csr), estimate.vectors[:, 0], floors[i : i + 1])
+        found.side[blocks.rows(i)] = side
+        found.upper[i] = upper[0]
+
+    for_each_block(bracket_large, blocks, np.flatnonzero(large), "Certifying clusters" if settings.certify else None)
+    found.upper[:] = np.minimum(found.upper, 1)
+    if not settings.certify:
+        found.lower[:] = estimates * (1 - 2 * ROUGH_TOL)
+    return found, _PROVABLE * estimates

@@ -7,7 +7,6 @@ from typing import Any
 
 import numpy as np
 
-from cheeger.cuts.batch import batch_cost
 from cheeger.graph.blocks import Blocks, select_blocks
 from cheeger.runtime.progress import announce
 from cheeger.runtime.threads import checkpoint, run_all, thread_count
@@ -17,9 +16,9 @@ _WORTH_A_THREAD = 30_000  # On smaller blocks kernels are so short that threads 
 _REMOTE_WORK = 200_000  # Arcs and vertices that are worth a round trip.
 
 
-def for_each_batch(job: Callable[[np.ndarray], None], blocks: Blocks, which: np.ndarray) -> None:
-    """Call `job` on batches of the small blocks `which`."""
-    run_all(job, _batches(batch_cost(blocks.sizes[which]), which, _BATCH_NANOSECONDS))
+def for_each_batch(job: Callable[[np.ndarray], None], which: np.ndarray, nanoseconds: np.ndarray) -> None:
+    """Call `job` on batches of the blocks `which`, given what each is expected to cost."""
+    run_all(job, _batches(nanoseconds, which, _BATCH_NANOSECONDS))
 
 
 def for_each_block(job: Callable[[int], None], blocks: Blocks, which: np.ndarray, stage: str | None = None) -> None:

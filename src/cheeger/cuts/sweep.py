@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from cheeger.graph.blocks import Blocks, block_view, group_by, single_block
+from cheeger.graph.blocks import Blocks, block_pieces, block_view, group_by, single_block
 from cheeger.graph.csr import INDEX, LABEL, Csr
 from cheeger.runtime.jit import kernel, subroutine
 from cheeger.runtime.threads import interruptibly, pieces, run_pieces
@@ -13,14 +13,17 @@ def sweep(csr: Csr, vector: np.ndarray, balance: float = 0.0) -> tuple[np.ndarra
 
     Each side must hold at least `balance` of the mass. If no threshold does, the conductance is infinite.
     """
-    side, conductances = sweep_blocks(single_block(csr), vector, balance)
+    side, conductances = sweep_blocks(single_block(csr), vector, np.array([balance * csr.mass.sum() if balance else 0.0]))
     return side, float(conductances[0])
 
 
-def sweep_blocks(blocks: Blocks, vector: np.ndarray, balance: float = 0.0) -> tuple[np.ndarray, np.ndarray]:
-    """Sweep every block by its rows of `vector`. Return one mask over all rows, and a conductance per block."""
+def sweep_blocks(blocks: Blocks, vector: np.ndarray, floors: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Sweep every block by its rows of `vector`, for a cut whose sides have at least the block's floor of mass.
+
+    Return one mask over all rows, and a conductance per block.
+    """
     side, conductances = np.zeros(blocks.csr.n, bool), np.empty(blocks.count)
-    arguments = blocks.csr, blocks.offsets, _ascending_rows(blocks, vector), float(balance), side, conductances
+    arguments = blocks.csr, blocks.offsets, _ascending_rows(blocks, vector), floors, side, conductances
     scratch = np.empty(blocks.csr.n, INDEX), np.empty((2, blocks.csr.n))
     if blocks.count == 1:
         interruptibly(blocks.csr.arcs, _sweep_blocks, 0, 1, *arguments, *scratch)
@@ -84,7 +87,7 @@ def side_conductance(csr: Csr, side: np.ndarray) -> float:
 
 @kernel
 def _sweep_blocks(
-    start: int, stop: int, csr: Csr, offsets: np.ndarray, order: np.ndarray, balance: float, side: np.ndarray,
+    start: int, stop: int, csr: Csr, offsets: np.ndarray, order: np.ndarray, floors: np.ndarray, side: np.ndarray,
     conductances: np.ndarray, rank: np.ndarray, totals: np.ndarray,
 ) -> None:  # fmt: skip
     for block in range(start, stop):
@@ -95,8 +98,35 @@ def _sweep_blocks(
         for place in range(last - first - 1):
             passed += csr.mass[order[first + place]]
             lighter = min(passed, rest[place])
-            if lighter >= balance * (passed + rest[place]) and lighter > 0 and cuts[place] / lighter < best:
+            if lighter >= floors[block] and lighter > 0 and cuts[place] / lighter < best:
                 best, best_size = cuts[place] / lighter, place + 1
         for place in range(best_size):
             side[order[first + place]] = True
         conductances[block] = side_conductance(graph, side[first:last])
+
+
+def measure_sides(blocks: Blocks, side: np.ndarray, floors: np.ndarray | None = None) -> np.ndarray:
+    """Return the conductance of each block's cut, and flip `side` to the lighter one.
+
+    It is infinite if a side is empty or has less than the block's floor of mass, and 0 if no edge is cut.
+    """
+    conductances = np.empty(blocks.count)
+    arguments = blocks.csr, blocks.offsets, np.zeros(blocks.count) if floors is None else floors, side, conductances
+    run_pieces(block_pieces(blocks), _measure_sides, *arguments)
+    return conductances
+
+
+@kernel
+def _measure_sides(
+    start: int, stop: int, csr: Csr, offsets: np.ndarray, floors: np.ndarray, side: np.ndarray, conductances: np.ndarray
+) -> None:
+    for block in range(start, stop):
+        first, last = offsets[block], offsets[block + 1]
+        conductance = side_conductance(block_view(csr, first, last), side[first:last])
+        size = 0
+        mass = 0.0
+        for u in range(first, last):
+            size += side[u]
+            mass += csr.mass[u] * side[u]
+        proper = 0 < size < last - first and mass >= floors[block]
+        conductances[block] = (conductance if mass > 0 else 0.0) if proper else np.inf

@@ -20,16 +20,16 @@ from cheeger.runtime.threads import interruptibly, run_all, run_pieces, thread_c
 FRUGAL_ARCS = 100_000_000  # Above this, memory counts for more than time: each run holds two copies of the edges.
 _MOST_RUNS = 16  # More bring little further agreement between seeds.
 _BUDGET = 600_000  # Size times runs in the first round. Larger graphs get two runs, and more once contracted.
-_LATER_BUDGET = _BUDGET // 16  # Later rounds have one thread, and matter less.
+_LATER_ROUNDS = 16  # They get so much less of it, since they have one thread and matter less.
 _RUN_COST = 8  # Passes over the edges.
 _STALLED = 0.9  # A round that keeps more than this share of the vertices is the last.
 
 
-def consensus(blocks: Blocks, densities: np.ndarray, seed: int) -> np.ndarray:
+def consensus(blocks: Blocks, densities: np.ndarray, seed: int, budget: int = _BUDGET) -> np.ndarray:
     """Return a label for each row, with no number unused. Block i is searched at `densities[i]` (see `louvain`)."""
     csr, offsets = blocks.csr, blocks.offsets
     counts = np.empty(blocks.count, np.int64)
-    _plan_runs(csr, offsets, counts)
+    _plan_runs(csr, offsets, budget, counts)
     starts = np.r_[0, np.cumsum(counts * blocks.sizes)]
     runs = np.empty(starts[-1], LABEL)
     ranges = block_pieces(blocks, _RUN_COST)
@@ -40,7 +40,7 @@ def consensus(blocks: Blocks, densities: np.ndarray, seed: int) -> np.ndarray:
     with thread_limit(1 if csr.arcs > FRUGAL_ARCS else thread_count()):
         run_all(search, [(*piece, run) for piece in ranges for run in range(counts[slice(*piece)].max())])
     labels = np.empty(csr.n, LABEL)
-    arguments = csr, offsets, densities, seed, starts, runs, labels
+    arguments = csr, offsets, densities, seed, budget // _LATER_ROUNDS, starts, runs, labels
     run_pieces(ranges, partial(interruptibly, _RUN_COST * csr.arcs, _combine_blocks), *arguments)
     renumber(labels)
     return labels
@@ -53,10 +53,10 @@ def _run_count(n: int, arcs: int, budget: int) -> int:
 
 
 @kernel
-def _plan_runs(csr: Csr, offsets: np.ndarray, counts: np.ndarray) -> None:
+def _plan_runs(csr: Csr, offsets: np.ndarray, budget: int, counts: np.ndarray) -> None:
     for block in range(len(counts)):
         start, stop = offsets[block], offsets[block + 1]
-        counts[block] = _run_count(stop - start, signed(csr.indptr[stop]) - signed(csr.indptr[start]), _BUDGET)
+        counts[block] = _run_count(stop - start, signed(csr.indptr[stop]) - signed(csr.indptr[start]), budget)
 
 
 @inlined
@@ -92,18 +92,19 @@ def _combine_blocks(
     offsets: np.ndarray,
     densities: np.ndarray,
     seed: int,
+    budget: int,
     starts: np.ndarray,
     runs: np.ndarray,
     labels: np.ndarray,
 ) -> None:
     for block in range(first, last):
         view = counted_block_view(csr, offsets[block], offsets[block + 1])
-        found = _combine(view, densities[block], seed, runs[starts[block] : starts[block + 1]])
+        found = _combine(view, densities[block], seed, budget, runs[starts[block] : starts[block + 1]])
         _copy(found, labels[offsets[block] :], offsets[block])
 
 
 @driver_subroutine
-def _combine(csr: Csr, density: float, seed: int, runs: np.ndarray) -> np.ndarray:
+def _combine(csr: Csr, density: float, seed: int, budget: int, runs: np.ndarray) -> np.ndarray:
     """Given the first round's runs, make the other rounds, and carry the last one's answer back."""
     graphs = [csr]
     groups = [_core_groups(runs, len(csr.mass))]
@@ -112,7 +113,7 @@ def _combine(csr: Csr, density: float, seed: int, runs: np.ndarray) -> np.ndarra
         if count > _STALLED * len(groups[-1]):
             break
         coarse = contracted(graphs[-1], groups[-1], count)
-        run_count = _run_count(count, arc_count(coarse), _LATER_BUDGET)
+        run_count = _run_count(count, arc_count(coarse), budget)
         runs = np.empty(run_count * count, LABEL)
         for run in range(run_count):
             _copy(louvain(coarse, density, _run_seed(seed, len(graphs), run)), runs[run * count :], signed(0))

@@ -19,6 +19,11 @@ def fraction(value: Any, name: str, high: float = 1.0, *, allow_zero: bool = Fal
     return float(value)
 
 
+def effort_level(value: Any) -> float:
+    """Return the `effort` of a certificate as a float, or raise `ValueError` unless it is from 0 to 10,000."""
+    return fraction(value, "effort", 10_000, allow_zero=True)
+
+
 def positive(value: Any, name: str) -> float:
     """Return `value` as a float, or raise `ValueError` unless it is above 0 and finite."""
     if isinstance(value, bool) or not isinstance(value, Real) or not 0 < float(value) < math.inf:
