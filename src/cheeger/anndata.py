@@ -1,7 +1,8 @@
 """Cluster, audit and repair the neighbour graph of an AnnData, in the manner of Scanpy's tools.
 
-Each function writes labels to `adata.obs[key_added]` and each cluster's figures to `adata.uns[key_added]`, in types
-that an .h5ad file can hold. It returns the `Clustering`, whose vertices are the `obs_names`.
+Each function writes labels to `adata.obs[key_added]`, each cell's cluster's verdict to `adata.obs[key_added +
+"_verdict"]`, and each cluster's figures to `adata.uns[key_added]`, in types that an .h5ad file can hold. It returns
+ the `Clustering`, whose vertices are the `obs_names`.
 """
 
 from collections.abc import Mapping
@@ -14,6 +15,7 @@ from cheeger.clustering.decompose import repair as repair_graph
 from cheeger.clustering.partition import partition as partition_graph
 from cheeger.clustering.result import Clustering
 from cheeger.clustering.summary import summary_lines
+from cheeger.clustering.verdicts import VERDICTS
 from cheeger.graph.core import Graph
 from cheeger.graph.wording import examples
 from cheeger.io.table.titles import words
@@ -106,10 +108,14 @@ def _annotate(adata: "AnnData", key: str, result: Clustering, per_cell: Any) -> 
 
     figures = {name: values for name, values in result.columns("cluster").items() if not name.startswith("cluster")}
     table = pd.DataFrame(figures, index=_cluster_names(result))
+    table["verdict"] = table["verdict"].astype("category")
     parameters = {"method": result.method, "keep_degrees": result.keep_degrees}
+    parameters |= {"min_side": result.min_side, "effort": result.effort}
     if result.threshold is not None:
         table["status"], parameters["threshold"] = table["status"].astype("category"), result.threshold
     adata.obs[key] = per_cell
+    codes = np.append(pd.Categorical(result.verdicts, VERDICTS).codes, -1)[result.labels]
+    adata.obs[f"{key}_verdict"] = pd.Categorical.from_codes(codes, VERDICTS)
     adata.uns.pop(f"{key}_colors", None)  # Scanpy's colours for the categories that were there before.
     adata.uns[key] = {
         "clusters": table,

@@ -39,7 +39,7 @@ class ExpanderClustering(ClusterMixin, BaseEstimator):
         Copies of one point count as one neighbour.
     metric : str or callable
         The distance between points, as in `NearestNeighbors`.
-    resolution, regularization, certify
+    resolution, regularization, certify, effort
         As in `cheeger.partition`.
     random_state : int, RandomState or None
         The default gives the same clusters on every run.
@@ -51,6 +51,8 @@ class ExpanderClustering(ClusterMixin, BaseEstimator):
     n_clusters_ : int
     outside_, inside_lower_, inside_upper_ : arrays of n_clusters_
         Each cluster's outside conductance, and bounds on its inside conductance, in `affinity_matrix_`.
+    verdicts_ : array of n_clusters_
+        "sound", "loose", "splits" or "single"; see `Clustering.verdicts`.
     clustering_ : Clustering
         The whole result, with each cluster's weakest cut.
     affinity_matrix_ : sparse array of shape (n_samples, n_samples)
@@ -66,7 +68,7 @@ class ExpanderClustering(ClusterMixin, BaseEstimator):
     def __init__(
         self, n_clusters: int | None = None, *, affinity: str = "nearest_neighbors", n_neighbors: int = 15,
         metric: Any = "euclidean", resolution: float | None = None, regularization: float = 0.1, certify: bool = True,
-        random_state: Any = 0,
+        effort: float = 1.0, random_state: Any = 0,
     ) -> None:  # fmt: skip
         self.n_clusters = n_clusters
         self.affinity = affinity
@@ -75,6 +77,7 @@ class ExpanderClustering(ClusterMixin, BaseEstimator):
         self.resolution = resolution
         self.regularization = regularization
         self.certify = certify
+        self.effort = effort
         self.random_state = random_state
 
     def fit(self, X: Any, y: Any = None) -> Self:
@@ -89,7 +92,12 @@ class ExpanderClustering(ClusterMixin, BaseEstimator):
             check_scalar(self.n_clusters, "n_clusters", numbers.Integral, min_val=1, max_val=graph.n)
         seed = self.random_state
         seed = int(seed if isinstance(seed, int | np.integer) else check_random_state(seed).randint(2**31 - 1))
-        options: dict[str, Any] = {"regularization": self.regularization, "certify": self.certify, "seed": seed}
+        options: dict[str, Any] = {
+            "regularization": self.regularization,
+            "certify": self.certify,
+            "effort": self.effort,
+            "seed": seed,
+        }
         if self.n_clusters is None and self.resolution is None and self.affinity != "precomputed":
             self.clustering_ = _partition_points(graph, options)
         else:
@@ -108,6 +116,10 @@ class ExpanderClustering(ClusterMixin, BaseEstimator):
     @property
     def inside_upper_(self) -> np.ndarray:
         return self.clustering_.inside_upper
+
+    @property
+    def verdicts_(self) -> np.ndarray:
+        return self.clustering_.verdicts
 
     @property
     def affinity_matrix_(self) -> sp.csr_array:

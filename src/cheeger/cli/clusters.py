@@ -12,6 +12,7 @@ from cheeger.cli.job import (
     OUTPUT,
     Answer,
     certify_option,
+    effort_option,
     graph_command,
     label_options,
     output_option,
@@ -27,7 +28,14 @@ partial_option = click.option("--partial", is_flag=True, help="Leave vertices wi
 threshold_option = click.option(
     "--threshold", type=float, metavar="PHI", help="Call each cluster certified, weak or undecided at this conductance."
 )
-_labels = stacked(click.argument("labels", type=INPUT), partial_option, label_options)
+min_side_option = click.option(
+    "--min-side",
+    type=float,
+    default=0.0,
+    metavar="SHARE",
+    help="Count only cuts with this share of a cluster on each side.",
+)
+_labels = stacked(click.argument("labels", type=INPUT), partial_option, min_side_option, label_options)
 _results = stacked(
     output_option("the labels"),
     click.option("--save", type=OUTPUT, metavar="FILE", help="Write the whole result as JSON, for 'cheeger verify'."),
@@ -35,6 +43,7 @@ _results = stacked(
     click.option(
         "--top", type=click.IntRange(0), default=20, metavar="N", help="List the N worst clusters; 0 for all."
     ),
+    effort_option,
     seed_option,
 )
 

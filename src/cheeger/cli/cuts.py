@@ -10,6 +10,7 @@ from cheeger.cli.job import (
     INPUT,
     Answer,
     certify_option,
+    effort_option,
     graph_command,
     output_option,
     second_file,
@@ -76,6 +77,7 @@ def cut(
     click.option("--max-volume", type=float, metavar="V", help="Find the sparsest cut of at most this volume."),
     table_encoding,
     _side,
+    effort_option,
     seed_option,
     click.option(
         "--certify/--no-certify", default=False, help="Also prove a lower bound, which visits the whole graph."
@@ -115,6 +117,7 @@ def _answer(graph: Any, found: Any, bound: Any, rivals: str) -> Answer:
         ]
     if not math.isnan(bound.lower_bound):
         lines += [f"No {rivals} has conductance below {rounded_down(bound.lower_bound)}."]
+        lines += ["So this cut is proved optimal."] if found is bound and found.optimal else []
         lines += [certainty(bound.failure_probability)]
     document = {"lower_bound": bound.lower_bound, "failure_probability": bound.failure_probability} | document
     side = np.zeros(graph.n, int) if found is None else found.mask.astype(int)

@@ -85,6 +85,9 @@ json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON i
 seed_option = click.option(
     "--seed", type=click.IntRange(0), default=0, metavar="N", help="Seed for all that is random."
 )
+effort_option = click.option(
+    "--effort", type=float, default=1.0, metavar="E", help="A multiple of the work spent on tightening the bounds."
+)
 certify_option = click.option(
     "--certify/--no-certify", default=True, help="Prove lower bounds (default), or skip them."
 )

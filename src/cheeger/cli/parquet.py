@@ -6,9 +6,17 @@ import click
 
 import cheeger
 from cheeger.cli import terminal
-from cheeger.cli.clusters import keep_degrees_option, partial_option, threshold_option
+from cheeger.cli.clusters import keep_degrees_option, min_side_option, partial_option, threshold_option
 from cheeger.cli.exits import verdict
-from cheeger.cli.job import column_options, columns_chosen, json_option, label_column_options, seed_option, stacked
+from cheeger.cli.job import (
+    column_options,
+    columns_chosen,
+    effort_option,
+    json_option,
+    label_column_options,
+    seed_option,
+    stacked,
+)
 
 _on_dask = stacked(
     click.argument("edges"),
@@ -19,6 +27,8 @@ _on_dask = stacked(
     click.option("--memory-limit", metavar="SIZE", help="Memory for each local worker, such as 4GB."),
     partial_option,
     keep_degrees_option,
+    min_side_option,
+    effort_option,
     seed_option,
     json_option,
     column_options,

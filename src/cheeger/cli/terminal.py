@@ -32,7 +32,13 @@ _SPELLINGS = {
 _OPTION = re.compile(
     r"(?<![\w'\"/])(source|target|weight|vertex|cluster|(?:table-)?(?:format|separator|decimal|encoding|sheet))=(\S?)"
 )
-_STATUS_STYLES = {"certified": "green", "weak": "bold red", "undecided": "yellow"}
+_STATUS_STYLES = {
+    "certified": "green",
+    "weak": "bold red",
+    "undecided": "yellow",
+    "sound": "green",
+    "splits": "bold red",
+}
 
 
 def as_options(message: str) -> str:
@@ -75,13 +81,16 @@ def show_table(table: "ClusterTable", *, error: bool = False) -> None:
     grid = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, collapse_padding=True)
     for header, numeric in zip(table.headers, table.numeric, strict=True):
         # In a narrow window, names wrap; a figure is never cut short.
-        whole = numeric or header == "status"
+        whole = numeric or header in ("verdict", "status")
         title = header.replace(" ", "\n") if numeric else header
         grid.add_column(Text(title), justify="right" if numeric else "left", overflow="fold", no_wrap=whole)
     for row in table.rows:
         cells = zip(table.headers, map(printable, row), strict=True)
         grid.add_row(
-            *(Text(cell, _STATUS_STYLES.get(cell, "") if header == "status" else "") for header, cell in cells)
+            *(
+                Text(cell, _STATUS_STYLES.get(cell, "") if header in ("verdict", "status") else "")
+                for header, cell in cells
+            )
         )
     _console(error).print(grid)
     if table.footer:

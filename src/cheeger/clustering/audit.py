@@ -6,31 +6,69 @@ from typing import Any
 from cheeger.clustering.assess import assess
 from cheeger.clustering.labels import align_labels
 from cheeger.clustering.result import Clustering
+from cheeger.cuts.bracket import checked_settings
 from cheeger.graph.core import as_graph
 from cheeger.runtime.arguments import fraction
 
 
 def audit(
-    g: Any, labels: Any, threshold: float | None = None, *, keep_degrees: bool = False, certify: bool = True,
-    seed: int = 0, executor: Executor | None = None,
-) -> Clustering:  # fmt: skip
-    """Bound the inside conductance of each given cluster and find its weakest cut. The clusters are not changed.
+    g: Any,
+    labels: Any,
+    threshold: float | None = None,
+    *,
+    min_side: float = 0.0,
+    keep_degrees: bool = False,
+    certify: bool = True,
+    effort: float = 1.0,
+    seed: int = 0,
+    executor: Executor | None = None,
+) -> Clustering:
+    """Bound the inside conductance of each given cluster, find its weakest cut, and give a verdict on it.
 
-    `labels` is an array in vertex order, a mapping from vertex name, a list of sets, or the path of a labels file.
-    With a `threshold`, the result's `status` calls each cluster "certified", "weak" or "undecided". With
-    `keep_degrees`, volumes inside a cluster count the edges that leave it too, which is stricter. An `executor`
-    shares the clusters among its workers.
+    Parameters
+    ----------
+    g : Graph, or anything that `Graph` accepts
+    labels : array in vertex order, mapping from vertex name, list of sets, or the path of a labels file
+        The clusters, which are not changed.
+    threshold : float, optional
+        The result's `status` then calls each cluster "certified", "weak" or "undecided". Work on a cluster stops once
+        that is decided, so its bounds may be further apart than without a threshold.
+    min_side : float
+        From 0 to 0.5. Only cuts whose lighter side has this share of the cluster's volume count, in both bounds. So
+        a stray vertex cannot hide a real split.
+    keep_degrees : bool
+        Whether volumes inside a cluster count the edges that leave it too, which is stricter.
+    certify : bool
+        False skips the lower bounds.
+    effort : float
+        A multiple of the work spent on bringing the bounds together. 0 gives the eigenvalue bound alone.
+    seed : int
+    executor : concurrent.futures.Executor, optional
+        Shares the clusters among its workers.
 
+    Returns
+    -------
+    Clustering
+
+    Examples
+    --------
     >>> two_triangles = [[0, 1, 1, 0, 0, 0], [1, 0, 1, 0, 0, 0], [1, 1, 0, 1, 0, 0],
     ...                  [0, 0, 1, 0, 1, 1], [0, 0, 0, 1, 0, 1], [0, 0, 0, 1, 1, 0]]
     >>> result = audit(two_triangles, [0] * 6, threshold=0.2)
-    >>> result.status.tolist(), result.weakest_cut(0).members.tolist()
-    (['weak'], [0, 1, 2])
+    >>> result.status.tolist(), result.verdicts.tolist(), result.weakest_cut(0).members.tolist()
+    (['weak'], ['splits'], [0, 1, 2])
     """
-    graph = as_graph(g)
     threshold = None if threshold is None else fraction(threshold, "threshold", allow_zero=True)
+    settings = checked_settings(certify, seed, effort, threshold, min_side)
+    graph = as_graph(g)
     aligned, names, notes = align_labels(graph, labels)
     return assess(
-        graph, aligned, method="audit", certify=certify, seed=seed, threshold=threshold, keep_degrees=keep_degrees,
-        cluster_names=names, notes=notes, executor=executor,
-    )  # fmt: skip
+        graph,
+        aligned,
+        settings,
+        method="audit",
+        keep_degrees=keep_degrees,
+        cluster_names=names,
+        notes=notes,
+        executor=executor,
+    )

@@ -8,12 +8,14 @@ from typing import Any
 import numpy as np
 
 from cheeger.clustering.assess import assess
+from cheeger.clustering.inside import inside_bounds
 from cheeger.clustering.labels import align_labels
 from cheeger.clustering.moves import settle
 from cheeger.clustering.numbering import by_size
 from cheeger.clustering.rejoin import rejoin
 from cheeger.clustering.result import Clustering
-from cheeger.clustering.splitting import Demand, split_weak
+from cheeger.clustering.splitting import split_weak
+from cheeger.cuts.bracket import Settings, checked_settings
 from cheeger.cuts.measures import leaks_and_degrees
 from cheeger.cuts.schedule import remotely
 from cheeger.graph.blocks import Blocks, joined, split
@@ -27,22 +29,29 @@ from cheeger.runtime.threads import serial_blas
 
 @serial_blas()
 def decompose(
-    g: Any, phi: float, *, keep_degrees: bool = False, seed: int = 0, executor: Executor | None = None
+    g: Any,
+    phi: float,
+    *,
+    keep_degrees: bool = False,
+    effort: float = 1.0,
+    seed: int = 0,
+    executor: Executor | None = None,
 ) -> Clustering:
     """Divide a graph into clusters that are each certified at conductance `phi` or more, cutting as little as it can.
 
     With `keep_degrees`, volumes inside a cluster count the edges that leave it too, as in the literature on expander
     decompositions; that is stricter. Isolated vertices get label -1. An `executor` shares out the components and the
-    final certificates.
+    final certificates. `effort` is as in `audit`; more of it cuts less.
 
     >>> two_triangles = [[0, 1, 1, 0, 0, 0], [1, 0, 1, 0, 0, 0], [1, 1, 0, 1, 0, 0],
     ...                  [0, 0, 1, 0, 1, 1], [0, 0, 0, 1, 0, 1], [0, 0, 0, 1, 1, 0]]
     >>> decompose(two_triangles, 0.1).k, decompose(two_triangles, 0.2).k
     (1, 2)
     """
-    graph, demand = as_graph(g), Demand(fraction(phi, "phi"), seed)
+    demand = checked_settings(True, seed, effort, fraction(phi, "phi"))
+    graph = as_graph(g)
     labels = by_size(np.where(graph.csr.mass > 0, graph.components.labels, -1))
-    result = _certified(graph, labels, demand, keep_degrees, executor)
+    result = _certified(graph, labels, labels, demand, keep_degrees, executor)
     share = _cut_share(graph, result.labels)
     note = f"The edges between clusters hold {share:.2%} of the weight."
     return replace(result, method="decompose", notes=(note,), details={"cut_share": share})
@@ -50,13 +59,22 @@ def decompose(
 
 @serial_blas()
 def repair(
-    g: Any, labels: Any, phi: float | None = None, *, keep_degrees: bool = False, certify: bool = True, seed: int = 0,
+    g: Any,
+    labels: Any,
+    phi: float | None = None,
+    *,
+    min_side: float = 0.0,
+    keep_degrees: bool = False,
+    certify: bool = True,
+    effort: float = 1.0,
+    seed: int = 0,
     executor: Executor | None = None,
-) -> Clustering:  # fmt: skip
+) -> Clustering:
     """Improve a clustering by the paper's moves, which never raise the weight that is cut.
 
     With `phi`, clusters are then split and trimmed until each is certified at `phi` or more, and fragments of one
-    cluster merge back where their union still certifies. `labels` is as in `audit`; unassigned vertices stay so.
+    cluster merge back where their union still certifies. A cluster that `audit` certifies at `phi` loses no vertex.
+    `labels` and the keywords are as in `audit`; unassigned vertices stay so.
     `.details["changes"]` counts what changed, and `.details["parents"]` gives each cluster's original number. The
     largest piece of a cluster keeps its number and name.
 
@@ -65,18 +83,20 @@ def repair(
     >>> repair(two_triangles, [0, 0, 1, 1, 1, 1]).labels
     array([0, 0, 0, 1, 1, 1])
     """
-    graph, demand = as_graph(g), None if phi is None else Demand(fraction(phi, "phi"), seed)
-    if demand and not certify:
+    settings = checked_settings(certify, seed, effort, None if phi is None else fraction(phi, "phi"), min_side)
+    if phi is not None and not certify:
         raise ValueError("phi is a demand for certificates; drop it, or leave certify on")
+    graph = as_graph(g)
     given, names, notes = align_labels(graph, labels)
     announce("Applying the paper's moves")
-    # With phi, splitting does the work of the moves that need a sweep.
-    settled, cores = settle(graph.csr, given, sweeps=demand is None, keep_bulk=True, seed=seed)
-    if demand is None:
-        options = {"certify": certify, "seed": seed, "keep_degrees": keep_degrees, "executor": executor}
-        result = assess(graph, settled, method="repair", cores=cores, **options)  # type: ignore[arg-type]
+    if phi is None:
+        settled, cores = settle(graph.csr, given, keep_bulk=True, seed=seed)
+        result = assess(
+            graph, settled, settings, method="repair", cores=cores, keep_degrees=keep_degrees, executor=executor
+        )
     else:
-        result = _certified(graph, settled, demand, keep_degrees, executor)
+        settled, proved = _settled_around_certified(graph, given, settings, keep_degrees, executor)
+        result = _certified(graph, settled, np.where(proved, -1, settled), settings, keep_degrees, executor)
     parents = _parents(result.labels, settled)
     pieces = np.bincount(parents, minlength=len(names))
     changes = {
@@ -95,11 +115,41 @@ def repair(
     return replace(result, cluster_names=_piece_names(names, parents), notes=(*notes, note), details=details)
 
 
+def _settled_around_certified(
+    graph: Graph, given: np.ndarray, demand: Settings, keep_degrees: bool, executor: Executor | None
+) -> tuple[np.ndarray, np.ndarray]:
+    """Move vertices out of the clusters that are not certified. Return the labels, and the vertices that need no more.
+
+    A certified cluster takes in newcomers only if it then stays certified.
+    """
+
+    def in_certified(labels: np.ndarray) -> np.ndarray:
+        labels = by_size(labels)
+        lower = inside_bounds(graph, labels, keep_degrees, demand, executor=executor).lower
+        return np.append(lower >= demand.phi, False)[labels]
+
+    pinned = in_certified(given)
+    # Splitting does the work of the moves that need a sweep.
+    settled = settle(graph.csr, given, sweeps=False, pinned=pinned)[0]
+    in_pinned = np.isin(settled, given[pinned])
+    newcomers = in_pinned & ~pinned
+    refused = newcomers & ~in_certified(np.where(np.isin(settled, settled[newcomers]), settled, -1))
+    return np.where(refused, given, settled), in_pinned & ~refused
+
+
 def _certified(
-    graph: Graph, labels: np.ndarray, demand: Demand, keep_degrees: bool, executor: Executor | None
+    graph: Graph,
+    labels: np.ndarray,
+    pending: np.ndarray,
+    demand: Settings,
+    keep_degrees: bool,
+    executor: Executor | None,
 ) -> Clustering:
+    """Split the clusters of `labels` that `pending` has too, until all are certified."""
     require_memory(200 * graph.n + 120 * graph.m, f"splitting a graph of {graph.m:,} edges")
-    pieces, pending, aim = np.full(graph.n, -1, np.int64), labels, demand
+    pieces = np.where(pending < 0, labels, -1).astype(np.int64)
+    pending = by_size(pending)
+    aim = demand
     while True:
         blocks = split(graph.csr, pending, int(pending.max()) + 1)
         if not keep_degrees:  # The blocks carry their loops as masses, from which each piece's degrees are summed.
@@ -113,19 +163,18 @@ def _certified(
         for _, rows, found in shares:
             pieces[blocks.vertices[rows]], first = first + found, first + int(found.max(initial=0)) + 1
         result = assess(
-            graph, _numbered(pieces, labels), method="repair", seed=demand.seed, threshold=demand.phi,
-            keep_degrees=keep_degrees, executor=executor,
-        )  # fmt: skip
+            graph, _numbered(pieces, labels), demand, method="repair", keep_degrees=keep_degrees, executor=executor
+        )
         unproved = np.r_[result.inside_lower < demand.phi, False][result.labels]
         if not unproved.any():
             return result
         # An estimate was too hopeful. Cut those clusters where they are weakest, and demand more of their pieces.
         pending = by_size(np.where(unproved, 2 * result.labels + result.brackets.side, -1))
-        aim = aim._replace(phi=min(1.0, 1.05 * aim.phi))
+        aim = aim._replace(threshold=min(1.0, 1.05 * aim.phi))
 
 
 @serial_blas()
-def _decomposed(blocks: Blocks, keep_degrees: bool, demand: Demand) -> np.ndarray:
+def _decomposed(blocks: Blocks, keep_degrees: bool, demand: Settings) -> np.ndarray:
     """Return the piece of each row."""
     if blocks.count == 0:
         return np.empty(0, LABEL)

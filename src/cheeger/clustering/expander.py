@@ -7,8 +7,10 @@ from typing import Any
 import numpy as np
 
 from cheeger.clustering.assess import assess
+from cheeger.clustering.inside import inside_bounds
 from cheeger.clustering.moves import CORE_OUT, FRINGE_IN, Search
 from cheeger.clustering.result import Clustering
+from cheeger.cuts.bracket import FAILURE_PROBABILITY, checked_settings
 from cheeger.errors import ConvergenceError
 from cheeger.graph.blocks import components
 from cheeger.graph.core import Graph, as_graph
@@ -21,16 +23,20 @@ STEPS = ("move_fringe", "split_core", "shrink_core", "split_fringe", "move_swept
 
 
 @serial_blas()
-def expander_partition(g: Any, k: int, *, certify: bool = True, seed: int = 0) -> Clustering:
+def expander_partition(g: Any, k: int, *, certify: bool = True, effort: float = 1.0, seed: int = 0) -> Clustering:
     """Return fewer than k parts that meet the bounds of the paper's Theorem 1.6. Isolated vertices get label -1.
 
     Each part has inside conductance at least (λk / 140k²)² / 4 and outside conductance at most 55 k³ sqrt(λ(k-1)).
     `details` holds those promises beside what was achieved. The constants are so cautious that a connected graph stays
     whole unless λk > 70 k² λ2; to cluster a graph, use `partition`.
 
+    With `effort` above 0, the steps take improved cuts, each within a proved factor c of its part's best. The inside
+    conductance is then at least (λk / 140k²) / c, with no square; `details` has that promise too.
+
     >>> expander_partition(np.ones((5, 5)) - np.eye(5), 3).k
     1
     """
+    settings = checked_settings(certify, seed, effort)
     graph = as_graph(g)
     if (active := int(np.count_nonzero(graph.csr.mass))) < 2:
         raise ValueError("the graph needs at least two vertices with edges")
@@ -40,15 +46,28 @@ def expander_partition(g: Any, k: int, *, certify: bool = True, seed: int = 0) -
         raise ValueError(f"the theorem needs λk > 0, but the graph has {count:,} components; use k > {count:,}")
     announce("Finding eigenvalues")
     previous, last = _last_eigenvalues(graph, k - count, seed)
-    search, (rho, sweep_goal) = Search(graph.csr, labels, seed=seed), thresholds(k, previous, last)
+    search, (rho, sweep_goal) = (
+        Search(graph.csr, labels, seed=seed, effort=settings.effort),
+        thresholds(k, previous, last),
+    )
     announce("Moving vertices")
     steps = take_steps(search, k, rho, sweep_goal)
-    result = assess(graph, search.labels, method="expander_partition", certify=certify, seed=seed, cores=search.cores)
+    failure = FAILURE_PROBABILITY / 2
+    result = assess(graph, search.labels, settings, method="expander_partition", cores=search.cores, failure=failure)
+    # The paper's remark on ARV, with the bracket in place of an approximation algorithm.
+    kept_degrees = inside_bounds(graph, search.labels, True, settings, failure) if certify else None
+    factor = math.inf
+    if kept_degrees is not None and kept_degrees.lower.min() > 0:
+        factor = float((search.sweep_values / kept_degrees.lower).max())
+        risk = result.failure_probability + kept_degrees.failure_probability
+        result = replace(result, bracket_source=result.brackets._replace(failure_probability=risk))
     details = {
         "k": k,
         "lambda_k": last,
         "lambda_k_minus_1": previous,
         "promised_inside": sweep_goal**2 / 4,
+        "cut_factor": factor if factor < math.inf else None,
+        "promised_inside_by_factor": sweep_goal / factor if factor < math.inf else None,
         "promised_outside": 55 * k**3 * math.sqrt(previous),
         "achieved_inside": float(result.inside_lower.min()) if certify else None,
         "achieved_outside": float(result.outside.max()),
@@ -108,6 +127,11 @@ def _notes(details: dict[str, Any], parts: int) -> list[str]:
         f"(achieved: {details['achieved_outside']:.3g}) and inside conductance at least "
         f"{details['promised_inside']:.3g} ({'not checked' if inside is None else f'certified: {inside:.3g}'})."
     ]
+    if details["cut_factor"] is not None:
+        notes.append(
+            f"Each part's cut is within a factor {details['cut_factor']:.3g} of its best, so the paper's remark on ARV "
+            f"promises inside conductance at least {details['promised_inside_by_factor']:.3g}."
+        )
     if parts == 1:
         notes.append(
             "The whole graph is a single part, as is usual with the paper's constants: it splits only if "

@@ -13,6 +13,7 @@ from cheeger.clustering.reason import doubt, largest_component, why_whole
 from cheeger.clustering.result import Clustering
 from cheeger.clustering.search import Search
 from cheeger.clustering.summary import ClusterTable
+from cheeger.cuts.bracket import checked_settings
 from cheeger.graph.contract import contract
 from cheeger.graph.core import Graph, as_graph
 from cheeger.graph.wording import counted
@@ -60,7 +61,7 @@ class Hierarchy:
         return len(self.levels)
 
     @serial_blas()
-    def at(self, i: int, *, certify: bool = True, seed: int = 0) -> Clustering:
+    def at(self, i: int, *, certify: bool = True, effort: float = 1.0, seed: int = 0) -> Clustering:
         """Certify one level.
 
         Parameters
@@ -69,6 +70,8 @@ class Hierarchy:
             The level's position in `levels`.
         certify : bool
             False skips the lower bounds.
+        effort : float
+            As in `partition`.
         seed : int
 
         Returns
@@ -79,7 +82,9 @@ class Hierarchy:
         if not isinstance(i, Integral) or not -len(self) <= i < len(self):
             raise IndexError(f"there is no level {i}; levels are numbered 0 to {len(self) - 1}")
         note = f"This is level {i % len(self)} of the hierarchy, with modularity {self.modularity[i]:.2f}."
-        return assess(self.graph, self.levels[i], method="hierarchy", certify=certify, seed=seed, notes=[note])
+        return assess(
+            self.graph, self.levels[i], checked_settings(certify, seed, effort), method="hierarchy", notes=[note]
+        )
 
     def columns(self) -> dict[str, np.ndarray]:
         """Return the arrays `vertex`, `level_0`, `level_1` and so on, as a frame's constructor takes them."""

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from cheeger.cuts.bracket import bracket
+from cheeger.cuts.bracket import Settings, bracket
 from cheeger.cuts.measures import leaks_and_degrees, part_totals
 from cheeger.cuts.sweep import sweep_profile
 from cheeger.graph.blocks import components, group_by, split, subgraph
@@ -23,7 +23,7 @@ _ARCS_PER_CALL = 50_000_000
 
 def settle(
     csr: Csr, labels: np.ndarray, cores: np.ndarray | None = None, *, sweeps: bool = True, keep_bulk: bool = False,
-    seed: int = 0,
+    pinned: np.ndarray | None = None, seed: int = 0,
 ) -> tuple[np.ndarray, np.ndarray]:  # fmt: skip
     """Apply the paper's moves until none applies, and return new (labels, cores).
 
@@ -34,9 +34,11 @@ def settle(
     shrinks a core to an appendage that is much better separated than the part, after which the rest of the part may
     join a neighbour. `keep_bulk` forbids that: a core then drops only its lighter side, so a part stays disconnected if
     its smaller component is the better one. Without `sweeps` the cost is about one pass over the edges, and a part may
-    come apart.
+    come apart; whole parts can then be `pinned`, so that they lose no vertex.
     """
     search = Search(csr, labels, cores, seed)
+    if pinned is not None:
+        search.pinned = pinned
     if sweeps and search.count:
         search.settle(keep_bulk)
     else:
@@ -133,8 +135,12 @@ CORE_IN, CORE_OUT, FRINGE_IN, FRINGE_OUT = range(4)  # B & S, B - S, S - B, and 
 class Search:
     """Parts, their cores, and the moves on them. A method that returns a bool says whether it changed anything."""
 
-    def __init__(self, csr: Csr, labels: np.ndarray, cores: np.ndarray | None = None, seed: int = 0) -> None:
+    def __init__(
+        self, csr: Csr, labels: np.ndarray, cores: np.ndarray | None = None, seed: int = 0, effort: float = 0.0
+    ) -> None:
         self.csr, self.seed = csr, seed
+        self.effort = effort  # Above 0, each sweep cut is improved as far as flows can. The moves allow any such cut.
+        self.pinned = np.zeros(csr.n, bool)  # Vertices that never leave their core singly.
         self.labels = labels.astype(LABEL)
         self.cores = self.labels >= 0 if cores is None else cores & (self.labels >= 0)
         self.count = int(self.labels.max()) + 1
@@ -197,7 +203,7 @@ class Search:
             return False
         numbers = np.append(np.where(due, np.cumsum(due) - 1, -1), -1)
         blocks = split(self.csr, numbers[labels], int(due.sum()))
-        found = bracket(blocks, certify=False, seed=self.seed)
+        found = bracket(blocks, Settings(certify=False, seed=self.seed, effort=self.effort))
         self.side[blocks.vertices], self.sweep_values[due] = found.side, found.upper
         return True
 
@@ -244,6 +250,7 @@ class Search:
         csr, core_of = self.csr, np.where(self.cores, self.labels, LABEL(-1))
         stack = np.empty(csr.n, INDEX)
         leaks, degrees = leaks_and_degrees(csr, core_of)
+        leaks[self.pinned] = 0.0
         while _drop_leaky(csr, core_of, leaks, degrees, np.zeros((self.count, 3)), stack):
             checkpoint()
         self.cores = core_of >= 0

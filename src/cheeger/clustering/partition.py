@@ -12,7 +12,7 @@ from cheeger.clustering.numbering import by_size
 from cheeger.clustering.reason import explain_default
 from cheeger.clustering.result import Clustering
 from cheeger.clustering.search import Search
-from cheeger.cuts.bracket import FAILURE_PROBABILITY
+from cheeger.cuts.bracket import FAILURE_PROBABILITY, checked_settings
 from cheeger.graph.blocks import subgraph
 from cheeger.graph.core import Graph, as_graph
 from cheeger.graph.csr import LABEL, Csr
@@ -45,6 +45,7 @@ def partition(
     *,
     resolution: float | None = None,
     certify: bool = True,
+    effort: float = 1.0,
     seed: int = 0,
 ) -> Clustering:
     """Divide a graph into clusters, numbered from the largest, and certify how well each holds together.
@@ -67,6 +68,8 @@ def partition(
         As in Leiden: higher values give more clusters. It cannot be given with `k`.
     certify : bool
         False skips the lower bounds.
+    effort : float
+        A multiple of the work spent on bringing each cluster's bounds together. 0 gives the eigenvalue bound alone.
     seed : int
 
     Returns
@@ -82,6 +85,7 @@ def partition(
     (array([0, 0, 0, 1, 1, 1]), array([1., 1.]))
     """
     regularization = fraction(regularization, "regularization", allow_zero=True)
+    settings = checked_settings(certify, seed, effort)
     if resolution is not None:
         if k is not None:
             raise ValueError("give k or resolution, not both: each decides the number of clusters")
@@ -94,7 +98,7 @@ def partition(
         k = whole_number(k, "k", 1, min(most, MAX_CLUSTERS), why if most <= MAX_CLUSTERS else "the limit")
     if usable == 0:
         labels = np.full(graph.n, -1, LABEL)
-        return assess(graph, labels, method="partition", certify=certify, notes=["The graph has no edges."])
+        return assess(graph, labels, settings, method="partition", notes=["The graph has no edges."])
 
     details: dict[str, Any] = {}
     if k is None:
@@ -127,9 +131,8 @@ def partition(
     result = assess(
         graph,
         by_size(found.labels),
+        settings,
         method="partition",
-        certify=certify,
-        seed=seed,
         cores=found.cores,
         notes=found.notes,
         details=details,

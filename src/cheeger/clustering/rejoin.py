@@ -2,9 +2,8 @@
 
 import numpy as np
 
-from cheeger.clustering.splitting import Demand
 from cheeger.cuts.batch import BATCHED_SIZE, ENUMERATED_SIZE
-from cheeger.cuts.bracket import forecast
+from cheeger.cuts.bracket import Settings, forecast
 from cheeger.graph.blocks import split
 from cheeger.graph.contract import contract
 from cheeger.graph.csr import LABEL, Csr
@@ -12,9 +11,10 @@ from cheeger.runtime.jit import kernel
 from cheeger.runtime.progress import announce
 
 _TRIAL_BUDGET = 30 * BATCHED_SIZE  # A cluster stops trying once the unions that it tried add up to this many vertices.
+_TRIAL_EFFORT = 0.25  # Most trials fail, and one that passes with fewer rounds passes with all.
 
 
-def rejoin(csr: Csr, loops: np.ndarray | None, labels: np.ndarray, demand: Demand) -> np.ndarray:
+def rejoin(csr: Csr, loops: np.ndarray | None, labels: np.ndarray, demand: Settings) -> np.ndarray:
     """Return a coarsening of `labels`, which must label every vertex. Some numbers fall out of use.
 
     Each round tests a matching of the heaviest untested pairs, all in one batch.
@@ -22,9 +22,10 @@ def rejoin(csr: Csr, loops: np.ndarray | None, labels: np.ndarray, demand: Deman
     count = int(labels.max()) + 1
     quotient, sizes = contract(csr, labels, count), np.bincount(labels)
     owners, wasted, failed = np.arange(count, dtype=LABEL), np.zeros(count), np.empty(0, np.int64)
+    trial = demand._replace(effort=_TRIAL_EFFORT * demand.effort)
     while True:
         announce("Merging fragments")
-        a, b, weights = _plausible_pairs(quotient, sizes, loops is not None, demand.phi)
+        a, b, weights = _plausible_pairs(quotient, sizes, loops is not None, demand)
         keys = (a * count + b) * 1009 + (sizes[a] + sizes[b]) % 1009  # A pair is new again once either side has grown.
         untested = np.flatnonzero(~np.isin(keys, failed) & (np.maximum(wasted[a], wasted[b]) < _TRIAL_BUDGET))
         if len(untested) == 0:
@@ -32,7 +33,7 @@ def rejoin(csr: Csr, loops: np.ndarray | None, labels: np.ndarray, demand: Deman
         untested = untested[np.argsort(-weights[untested], kind="stable")]
         union, picked = np.full(count, -1, LABEL), np.empty(count, np.int64)
         picked = untested[picked[: _match(a[untested], b[untested], union, picked)]]
-        passes = forecast(split(csr, union[owners][labels], len(picked), loops), demand.seed)[0] >= demand.phi
+        passes = forecast(split(csr, union[owners][labels], len(picked), loops), trial).lower >= demand.phi
         won, lost = picked[passes], picked[~passes]
         failed = np.r_[failed, keys[lost]]
         wasted[a[picked]] += sizes[a[picked]] + sizes[b[picked]]
@@ -45,16 +46,17 @@ def rejoin(csr: Csr, loops: np.ndarray | None, labels: np.ndarray, demand: Deman
             owners, quotient = merged[owners], contract(quotient, merged, count)
 
 
-def _plausible_pairs(quotient: Csr, sizes: np.ndarray, induced: bool, phi: float) -> tuple[np.ndarray, ...]:
+def _plausible_pairs(quotient: Csr, sizes: np.ndarray, induced: bool, demand: Settings) -> tuple[np.ndarray, ...]:
     """Return the neighbouring pairs a < b and their weights, except where the seam itself would refute the union."""
     a, b = np.repeat(np.arange(quotient.n), np.diff(quotient.indptr)), quotient.indices.astype(np.int64)
     a, b, weights = a[a < b], b[a < b], quotient.weights[a < b]
     inner = np.maximum(quotient.mass - quotient.degrees(), 0) if induced else quotient.mass
     first, second = inner[a] + induced * weights, inner[b] + induced * weights
     spectral = weights * (1 / first + 1 / second) / 2
-    bound = np.where(sizes[a] + sizes[b] <= ENUMERATED_SIZE, weights / np.minimum(first, second), spectral)
+    sharp = (sizes[a] + sizes[b] <= ENUMERATED_SIZE) | (demand.effort > 0)
+    bound = np.where(sharp, weights / np.minimum(first, second), spectral)
     order = np.lexsort((b, a))
-    order = order[bound[order] >= phi * (1 - 1e-9)]
+    order = order[bound[order] >= demand.phi * (1 - 1e-9)]
     return a[order], b[order], weights[order]
 
 

@@ -8,8 +8,11 @@ from typing import TYPE_CHECKING, Any, Literal
 
 import numpy as np
 
+from cheeger.clustering.inside import inside_splits
 from cheeger.clustering.summary import cluster_table, summary_lines
+from cheeger.clustering.verdicts import judge
 from cheeger.cuts.bracket import Brackets
+from cheeger.cuts.branches import Splits
 from cheeger.cuts.result import Cut
 from cheeger.graph.blocks import group_by
 from cheeger.graph.core import Graph
@@ -25,7 +28,7 @@ class Clustering:
     """Clusters of a graph, each with the share of its volume that leaks out and bounds on how well it holds together.
 
     Per vertex: `labels` (-1 for unassigned) and `cores`. Per cluster: `sizes`, `outside`, `inside_lower`,
-    `inside_upper`, `exact` and `cluster_names`. It prints as a verdict and a table, worst cluster first.
+    `inside_upper`, `exact`, `verdicts` and `cluster_names`. It prints as a summary and a table, worst cluster first.
     """
 
     graph: Graph
@@ -38,6 +41,8 @@ class Clustering:
     method: str = "audit"
     threshold: float | None = None
     keep_degrees: bool = False  # Whether inside conductance is that of G{P}, with the whole graph's degrees.
+    min_side: float = 0.0  # Only cuts whose lighter side has this share of the cluster's volume count in the bounds.
+    effort: float = 0.0  # That spent on flows.
     notes: tuple[str, ...] = ()  # Sentences for the summary.
     details: dict[str, Any] = field(default_factory=dict)  # What the method adds, in values that JSON can hold.
 
@@ -81,7 +86,7 @@ class Clustering:
 
     @property
     def failure_probability(self) -> float:
-        """The chance that any lower bound of this result is wrong: 0 if all are exact, otherwise at most 1e-9."""
+        """The chance that any lower bound of this result is wrong: at most 1e-9, and 0 if none used randomness."""
         return 0.0 if callable(self.bracket_source) else self.brackets.failure_probability
 
     @property
@@ -91,6 +96,21 @@ class Clustering:
             raise ValueError("this result has no threshold; pass one, as in audit(g, labels, threshold=0.05)")
         weak = np.where(self.inside_upper < self.threshold, "weak", "undecided")
         return np.where(self.inside_lower >= self.threshold, "certified", weak)
+
+    @cached_property
+    def splits(self) -> Splits:
+        # A result that was saved in format version 1 has none.
+        return self.brackets.splits or inside_splits(self.graph, self.labels, self.keep_degrees)
+
+    @cached_property
+    def verdicts(self) -> np.ndarray:
+        """For each cluster "sound", "loose", "splits" or "single", with no threshold to choose.
+
+        A sound cluster is proved harder to split than to detach: its inside conductance is at least its outside. One
+        that splits has a cut with two substantial sides, `splitting_cut(i)`, that is far sparser than its boundary, or
+        than any such cut found within either side. A single one has one vertex, and the others are loose.
+        """
+        return judge(self.sizes, self.outside, self.inside_lower, self.splits)
 
     @cached_property
     def _groups(self) -> tuple[np.ndarray, np.ndarray]:
@@ -113,6 +133,18 @@ class Clustering:
         side = vertices[self.brackets.side[vertices]]
         risk = 0.0 if self.brackets.exact[i] else self.failure_probability
         return Cut(self.graph, side, float(self.inside_upper[i]), float(self.brackets.lower[i]), risk)
+
+    def splitting_cut(self, i: int) -> Cut:
+        """Return the smaller side of the cut that gave cluster i the verdict "splits"."""
+        vertices = self.vertices(i)
+        if self.verdicts[i] != "splits":
+            raise ValueError(f"cluster {i} is {self.verdicts[i]}, so no cut splits it; see weakest_cut({i})")
+        return Cut(self.graph, vertices[self.splits.side[vertices]], float(self.splits.conductance[i]))
+
+    @property
+    def splitting_side(self) -> np.ndarray:
+        """For each vertex, whether it is in the `splitting_cut` of its cluster."""
+        return self.splits.side & np.append(self.verdicts == "splits", False)[self.labels]
 
     def to_dict(self) -> dict[Hashable, int]:
         """Return each vertex's label, by name."""
@@ -144,8 +176,9 @@ class Clustering:
     def columns(self, per: Literal["vertex", "cluster"] = "vertex") -> dict[str, np.ndarray]:
         """Return the result as named arrays. `cluster` is the number in `labels`, and joins the two tables.
 
-        Per vertex: `vertex`, `cluster`, `core` and, with certificates, `in_weakest_cut`. Per cluster: `cluster`,
-        `size`, `outside`, `inside_lower`, `inside_upper`, `exact`, `weakest_cut_size` and, with a threshold, `status`.
+        Per vertex: `vertex`, `cluster`, `core` and, with certificates, `in_weakest_cut`, `verdict` and
+        `in_splitting_cut`. Per cluster: `cluster`, `size`, `outside`, `inside_lower`, `inside_upper`, `exact`,
+        `weakest_cut_size`, with a threshold `status`, and `verdict`.
         Both have `cluster_name` if the clusters have names other than their numbers.
         """
         if per not in ("vertex", "cluster"):
@@ -156,11 +189,15 @@ class Clustering:
             columns["cluster_name"] = np.fromiter([*self.cluster_names.tolist(), None], object)[columns["cluster"]]
         if per == "vertex":
             columns["core"] = self.cores
-            return columns | ({"in_weakest_cut": self.brackets.side} if self.has_certificates else {})
+            if self.has_certificates:
+                columns["in_weakest_cut"] = self.brackets.side
+                columns["verdict"] = np.array([*self.verdicts.tolist(), None], object)[self.labels]
+                columns["in_splitting_cut"] = self.splitting_side
+            return columns
         columns |= {"size": self.sizes, "outside": self.outside, "inside_lower": self.inside_lower}
         columns |= {"inside_upper": self.inside_upper, "exact": self.exact}
         columns["weakest_cut_size"] = np.bincount(self.labels[self.brackets.side], minlength=self.k)
-        return columns | ({} if self.threshold is None else {"status": self.status})
+        return columns | ({} if self.threshold is None else {"status": self.status}) | {"verdict": self.verdicts}
 
     def __repr__(self) -> str:
         table = ["", cluster_table(self).to_text()] if self.k else []

@@ -3,11 +3,13 @@
 import decimal
 import html
 import math
-from collections.abc import Hashable
+from collections import Counter
+from collections.abc import Hashable, Mapping
 from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
+from cheeger.clustering.verdicts import VERDICTS
 from cheeger.graph.wording import counted
 
 if TYPE_CHECKING:
@@ -16,6 +18,7 @@ if TYPE_CHECKING:
 _DOWN = decimal.Context(prec=3, rounding=decimal.ROUND_FLOOR)
 _UP = decimal.Context(prec=3, rounding=decimal.ROUND_CEILING)
 _LONGEST_NAME = 40
+_NAMED = 8  # Clusters that split.
 _CUT_WIDTH = 32  # Characters of vertex names in a row of the table.
 
 
@@ -45,27 +48,48 @@ def shown_name(name: Hashable) -> str:
 
 
 def worst_first(result: "Clustering") -> np.ndarray:
-    """Return the clusters by their weakest cut, sparsest first, then by size. Certified ones come last."""
+    """Return the clusters that split first, and otherwise by their weakest cut and size. Certified ones come last."""
     certified = np.zeros(result.k, bool) if result.threshold is None else result.inside_lower >= result.threshold
-    return np.lexsort((-result.sizes, result.inside_upper, certified))
+    return np.lexsort((-result.sizes, result.inside_upper, result.verdicts != "splits", certified))
 
 
 def summary_lines(result: "Clustering") -> list[str]:
-    """Return what a reader must know about `result`, one sentence or two a line. The first line is the verdict."""
-    lines = [_verdict(result), *_extremes(result)]
+    """Return what a reader must know about `result`, one sentence or two a line. The first line has the verdicts."""
+    lines = [_verdicts(result), _guarantee(result), *_extremes(result)] if result.k else ["There are no clusters."]
     if result.unassigned:
         lines.append(f"Unassigned (label -1): {counted(result.unassigned, 'vertex')}.")
     if result.k:
         skipped = "Certificates were skipped, so there are no lower bounds."
         lines.append(certainty(result.failure_probability) if result.has_certificates else skipped)
+    if result.min_side:
+        lines.append(f"Only cuts with {100 * result.min_side:.3g}% of a cluster's volume on each side count.")
     if result.keep_degrees:
         lines.append("Inside conductance is measured with the degrees of the whole graph.")
     return [*lines, *filter(None, [result.graph.origin]), *result.notes]
 
 
-def _verdict(result: "Clustering") -> str:
-    if result.k == 0:
-        return "There are no clusters."
+def verdict_counts(counts: Mapping[str, int]) -> str:
+    """Return the sentence that opens a summary.
+
+    >>> verdict_counts({"sound": 3, "splits": 2})
+    '5 clusters: 3 sound, 2 split.'
+    """
+    words = {"splits": "split"} if counts.get("splits") != 1 else {}
+    parts = [f"{counts[verdict]:,} {words.get(verdict, verdict)}" for verdict in VERDICTS if counts.get(verdict)]
+    return f"{counted(sum(counts.get(verdict, 0) for verdict in VERDICTS), 'cluster')}: {', '.join(parts)}."
+
+
+def _verdicts(result: "Clustering") -> str:
+    line = verdict_counts(Counter(result.verdicts.tolist()))
+    if len(splitting := np.flatnonzero(result.verdicts == "splits")):
+        splitting = splitting[np.argsort(-result.sizes[splitting], kind="stable")]
+        names = ", ".join(map(shown_name, result.cluster_names[splitting[:_NAMED]].tolist()))
+        more = f" and {len(splitting) - _NAMED:,} more" if len(splitting) > _NAMED else ""
+        line += f" A sparse cut splits {'cluster' if len(splitting) == 1 else 'clusters'} {names}{more}."
+    return line
+
+
+def _guarantee(result: "Clustering") -> str:
     every = "The one cluster" if result.k == 1 else f"Each of the {result.k:,} clusters"
 
     def some(count: int, what: str) -> str:
@@ -84,6 +108,8 @@ def _verdict(result: "Clustering") -> str:
         return f"{every} is certified: no cut inside it has conductance below {level}."
     if disconnected := int((result.inside_upper == 0).sum()):
         return some(disconnected, "disconnected.")
+    if result.min_side:
+        return f"No cut that counts has conductance below {rounded_down(result.inside_lower.min())}."
     if not (least := result.inside_lower.min()) > 0:
         return f"{every} is connected."
     return f"{every} is connected, and no cut inside it has conductance below {rounded_down(least)}."
@@ -91,12 +117,14 @@ def _verdict(result: "Clustering") -> str:
 
 def _extremes(result: "Clustering") -> list[str]:
     lines = []
-    if (result.sizes > 1).any():
-        i = np.lexsort((-result.sizes, result.inside_upper))[0]
+    if result.brackets.side.any():
+        has_cut = np.bincount(result.labels[result.brackets.side], minlength=result.k) > 0
+        i = np.lexsort((-result.sizes, result.inside_upper, ~has_cut))[0]
+        proof = ", which is proved optimal" if result.inside_upper[i] > 0 and result.weakest_cut(i).optimal else ""
         lines.append(
             f"The weakest cut found is in cluster {shown_name(result.cluster_names[i])}: it separates "
             f"{result.weakest_cut(i).size:,} of {result.sizes[i]:,} vertices at conductance "
-            f"{rounded_up(result.inside_upper[i])}."
+            f"{rounded_up(result.inside_upper[i])}{proof}."
         )
     if result.k and result.outside[i := result.outside.argmax()] > 0:
         name, percent = shown_name(result.cluster_names[i]), 100 * result.outside[i]
@@ -106,7 +134,7 @@ def _extremes(result: "Clustering") -> list[str]:
 
 def certainty(failure_probability: float) -> str:
     if failure_probability == 0:
-        return "All lower bounds are exact."
+        return "All lower bounds were proved without randomness."
     return f"The chance that any lower bound is wrong is at most {rounded_up(failure_probability)}."
 
 
@@ -147,11 +175,12 @@ def cluster_table(result: "Clustering", limit: int | None = 20) -> ClusterTable:
         "inside upper": list(map(rounded_up, result.inside_upper[shown].tolist())),
     }
     columns = {"cluster": list(map(shown_name, result.cluster_names[shown].tolist())), **figures}
+    columns["verdict"] = result.verdicts[shown].tolist()
     if result.threshold is not None:
         columns["status"] = result.status[shown].tolist()
     columns["weakest cut"] = [_listed(result.graph.names, result.weakest_cut(i).vertices) for i in shown]
     left_out = result.k - len(shown)
-    footer = f"... and {counted(left_out, 'stronger cluster')}" if left_out else ""
+    footer = f"... and {counted(left_out, 'more cluster')}" if left_out else ""
     numeric = tuple(header in figures for header in columns)
     return ClusterTable(tuple(columns), numeric, list(zip(*columns.values(), strict=True)), footer)
 

@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 
 from cheeger.cuts.bisect import bisector, imbalance_and_conductance
+from cheeger.cuts.bracket import checked_settings
 from cheeger.cuts.result import Cut
 from cheeger.cuts.sparsest import finished_cut, without_isolated
 from cheeger.graph.blocks import components, subgraph
@@ -18,16 +19,17 @@ _TRY_ALL_UP_TO = 16
 
 
 @serial_blas()
-def balanced_cut(g: Any, balance: float, *, certify: bool = True, seed: int = 0) -> Cut:
+def balanced_cut(g: Any, balance: float, *, certify: bool = True, effort: float = 1.0, seed: int = 0) -> Cut:
     """Return the lighter side of a low-conductance cut whose sides each hold at least `balance` of the volume.
 
     If no such cut is found, `ValueError` says why and how close the search came. `.lower_bound` is certified: no cut
-    with that balance has lower conductance.
+    with that balance has lower conductance. `effort` is as in `audit`.
 
     >>> balanced_cut(np.eye(6, k=1) + np.eye(6, k=-1), 0.45).conductance
     0.2
     """
     graph, balance = as_graph(g), fraction(balance, "balance", 0.5)
+    settings = checked_settings(certify, seed, effort, min_side=balance)
     active, csr = without_isolated(graph)
     if (rest := 1 - csr.mass.max() / csr.mass.sum()) < balance - 1e-15:
         raise ValueError(
@@ -41,7 +43,7 @@ def balanced_cut(g: Any, balance: float, *, certify: bool = True, seed: int = 0)
             f"found no cut with balance {balance:g}: the vertices' volumes do not divide that evenly; ask for a "
             f"balance of at most {np.floor((balance - shortfall) * 1e6) / 1e6:g}"
         )
-    return finished_cut(graph, active, side, certify, seed)
+    return finished_cut(graph, active, side, settings)
 
 
 def _best_of_all(csr: Csr, balance: float) -> np.ndarray:

@@ -23,7 +23,7 @@ def batch_cost(sizes: np.ndarray) -> np.ndarray:
 def enumerate_cuts(
     blocks: Blocks, which: np.ndarray, floors: np.ndarray, lower: np.ndarray, upper: np.ndarray, side: np.ndarray
 ) -> None:
-    """Try every cut of the connected blocks `which` whose sides have the block's floor of mass. If none has, skip it."""
+    """Try every cut of the connected blocks `which` whose sides have the block's floor of mass, if any do."""
     _enumerate(blocks.csr, blocks.offsets, which, floors, np.empty((3, 1 << ENUMERATED_SIZE)), lower, upper, side)
 
 

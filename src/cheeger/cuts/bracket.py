@@ -14,9 +14,10 @@ from cheeger.cuts.giants import Giants, find_giants, lift_sides
 from cheeger.cuts.polish import polished_sides
 from cheeger.cuts.schedule import for_each_batch, for_each_block, remotely
 from cheeger.cuts.sweep import measure_sides, sweep_blocks
-from cheeger.cuts.tighten import goal_of, tighten, worth_routing
+from cheeger.cuts.tighten import Goal, goal_of, tighten, worth_routing
 from cheeger.graph.blocks import Blocks, select_blocks, single_block
 from cheeger.linalg.engine import ROUGH_TOL, Engine
+from cheeger.runtime.arguments import effort_level, fraction
 from cheeger.runtime.progress import announce
 from cheeger.runtime.threads import serial_blas
 
@@ -44,6 +45,20 @@ class Settings(NamedTuple):
     min_side: float = 0.0  # Only cuts whose lighter side has this share of the block's mass count.
     splits: bool = False  # Whether to find those too.
 
+    @property
+    def phi(self) -> float:
+        """The threshold, or 0."""
+        return self.threshold or 0.0
+
+
+def checked_settings(
+    certify: bool, seed: int, effort: float, threshold: float | None = None, min_side: float = 0.0
+) -> Settings:
+    """Return the settings that a user asked for, or raise `ValueError` if `effort` or `min_side` is out of range."""
+    return Settings(
+        certify, seed, effort_level(effort), threshold, fraction(min_side, "min_side", 0.5, allow_zero=True)
+    )
+
 
 def bracket(
     blocks: Blocks, settings: Settings, failure: float = FAILURE_PROBABILITY, executor: Executor | None = None
@@ -53,7 +68,7 @@ def bracket(
     if executor is None:
         found = _bracket(blocks, settings, risk)
     else:
-        found = _blank(blocks)
+        found = blank_brackets(blocks)
         splits = Splits(found.side.copy(), found.upper.copy(), found.upper.copy())
         for which, rows, part in remotely(executor, _bracket, blocks, settings, risk):
             _enter(found, which, rows, part)
@@ -71,7 +86,7 @@ def forecast(blocks: Blocks, settings: Settings) -> Brackets:
     return _bracket(blocks, settings._replace(certify=False), 0.0)
 
 
-def _blank(blocks: Blocks) -> Brackets:
+def blank_brackets(blocks: Blocks) -> Brackets:
     count = blocks.count
     return Brackets(
         np.ones(count), np.ones(count), np.zeros(blocks.csr.n, bool), np.ones(count, bool), np.zeros(count, bool)
@@ -89,10 +104,10 @@ def _enter(found: Brackets, which: np.ndarray, rows: np.ndarray, part: Brackets)
 @serial_blas()
 def _bracket(blocks: Blocks, settings: Settings, risk: float) -> Brackets:
     """`risk` is the chance of a false bound that each block may take."""
-    found = _blank(blocks)
-    if blocks.count == 0:
-        return found._replace(splits=Splits(found.side, found.upper, found.upper))
+    found = blank_brackets(blocks)
     splits = find_splits(blocks) if settings.splits else None
+    if blocks.count == 0:
+        return found._replace(splits=splits)
     giants = find_giants(blocks, settings.min_side)
     found.lower[:] = 0.0
     if giants.blocks.count:
@@ -108,13 +123,13 @@ def _bracket(blocks: Blocks, settings: Settings, risk: float) -> Brackets:
 
 def _bracket_giants(giants: Giants, hint: np.ndarray | None, settings: Settings, risk: float) -> Brackets:
     blocks, floors = giants.blocks, giants.floors
-    found, sizes = _blank(blocks), blocks.sizes
+    found, sizes = blank_brackets(blocks), blocks.sizes
     tiny = np.flatnonzero((sizes > 1) & (sizes <= ENUMERATED_SIZE))
     for_each_batch(lambda which: enumerate_cuts(blocks, which, floors, *found[:3]), tiny, batch_cost(sizes[tiny]))
     if len(which := np.flatnonzero(sizes > ENUMERATED_SIZE)):
         chosen, rows = select_blocks(blocks, which)
         # A giant must clear the threshold by what its strays will cost.
-        thresholds = (settings.threshold or 0.0) / np.maximum(giants.discounts[which], 1e-300)
+        thresholds = settings.phi / np.maximum(giants.discounts[which], 1e-300)
         part, expected = _by_eigenvalues(chosen, floors[which], thresholds, settings, risk)
         if hint is not None:
             _adopt(chosen, floors[which], hint[rows], part)
@@ -122,7 +137,8 @@ def _bracket_giants(giants: Giants, hint: np.ndarray | None, settings: Settings,
             _adopt(chosen, floors[which], branch_cuts(chosen, floors[which]), part)
         if settings.effort > 0:
             known = expected if settings.threshold is None else part.lower
-            close_gaps(chosen, floors[which], known, part, settings.effort, None if settings.threshold is None else thresholds)
+            goal = goal_of(settings.effort, chosen.count, None if settings.threshold is None else thresholds)
+            close_gaps(chosen, floors[which], known, part, goal)
         _enter(found, which, rows, part)
     return found
 
@@ -132,22 +148,23 @@ def close_gaps(
     floors: np.ndarray,
     known: np.ndarray,
     found: Brackets,
-    effort: float,
-    thresholds: np.ndarray | None = None,
+    goal: Goal,
+    polish: bool = True,
 ) -> None:
     """Improve the cuts and lower bounds of connected blocks, in place. `known` has the lower bounds to beat."""
-    goal = goal_of(effort, blocks.count, thresholds)
 
-    def polish(which: np.ndarray) -> None:
-        if len(which):
+    def improve(which: np.ndarray) -> None:
+        if polish and len(which):
             _adopt(blocks, floors, polished_sides(blocks, which, found.side), found)
 
-    polish(np.flatnonzero(worth_routing(blocks, known, found.upper, goal) & (found.upper < 1)))
+    improve(np.flatnonzero(worth_routing(blocks, known, found.upper, goal) & (found.upper < 1)))
     before = found.upper.copy()
     announce("Routing flows")
     which = np.flatnonzero(worth_routing(blocks, known, found.upper, goal))
     proved = tighten(blocks, which, floors, known, found.upper, found.side, goal)
-    polish(np.flatnonzero((found.upper < before) & worth_routing(blocks, np.maximum(known, proved), found.upper, goal)))
+    improve(
+        np.flatnonzero((found.upper < before) & worth_routing(blocks, np.maximum(known, proved), found.upper, goal))
+    )
     found.by_flow[:] = proved > found.lower
     found.exact[:] |= found.by_flow
     found.lower[:] = np.maximum(found.lower, proved)
@@ -168,7 +185,7 @@ def _by_eigenvalues(
 
     A bound that can reach its threshold with a sharper certificate does. Without certificates, it is an estimate.
     """
-    found = _blank(blocks)
+    found = blank_brackets(blocks)
     goals = 2 * thresholds * (1 + 1e-6)
     estimates = np.empty(blocks.count)
     large = blocks.sizes > BATCHED_SIZE
@@ -176,7 +193,9 @@ def _by_eigenvalues(
         chosen, rows = select_blocks(blocks, small)
         values, proved, vector = np.empty(len(small)), np.zeros(len(small)), np.empty(len(rows))
         arguments = settings.certify, goals[small], settings.seed, values, proved, vector
-        for_each_batch(lambda which: small_gaps(chosen, which, *arguments), np.arange(len(small)), batch_cost(chosen.sizes))
+        for_each_batch(
+            lambda which: small_gaps(chosen, which, *arguments), np.arange(len(small)), batch_cost(chosen.sizes)
+        )
         found.side[rows], found.upper[small] = sweep_blocks(chosen, vector, floors[small])
         found.lower[small] = proved / 2
         estimates[small] = values / 2

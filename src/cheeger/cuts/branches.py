@@ -28,6 +28,8 @@ class Splits(NamedTuple):
 
 
 def find_splits(blocks: Blocks) -> Splits:
+    if blocks.count == 0:
+        return Splits(np.zeros(0, bool), np.zeros(0), np.zeros(0))
     side, conductance = substantial_cuts(blocks, SUBSTANTIAL)
     within = np.full(blocks.count, np.nan)
     if len(which := np.flatnonzero(FAR_SPARSER_THAN_WITHIN * conductance <= 1)):
@@ -38,7 +40,7 @@ def find_splits(blocks: Blocks) -> Splits:
 
 
 def substantial_cuts(blocks: Blocks, share: float) -> tuple[np.ndarray, np.ndarray]:
-    """Return the lighter side and the conductance of a sparse cut of each block whose sides have `share` of its mass."""
+    """Return the lighter side and the conductance of each block's sparse cut whose sides have `share` of its mass."""
     giants = find_giants(blocks, share)
     side = lift_sides(blocks, giants, branch_cuts(giants.blocks, giants.floors))
     return side, measure_sides(blocks, side)

@@ -11,8 +11,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from cheeger.cuts.floor import conductance_floor
 from cheeger.cuts.flow import flow_improve
-from cheeger.cuts.improve import conductance_floor
 from cheeger.cuts.local_push import Diffusion, Region
 from cheeger.cuts.local_spectral import local_spectral
 from cheeger.cuts.measures import mask_conductance, part_totals
@@ -24,6 +24,7 @@ from cheeger.graph.csr import Csr
 from cheeger.linalg.dense import lapack_eigenpairs
 from cheeger.linalg.lanczos import lanczos
 from cheeger.linalg.laplacian import quotient
+from cheeger.runtime.arguments import effort_level
 from cheeger.runtime.threads import serial_blas
 
 # Along a chain of communities, leakage falls as 1/length and λ2 as 1/length², so the exponent must exceed 1/2.
@@ -45,7 +46,9 @@ class _Candidate(NamedTuple):
 
 
 @serial_blas()
-def local_cut(g: Any, seeds: Any, max_volume: float | None = None, *, certify: bool = False, seed: int = 0) -> Cut:
+def local_cut(
+    g: Any, seeds: Any, max_volume: float | None = None, *, certify: bool = False, effort: float = 1.0, seed: int = 0
+) -> Cut:
     """Return the community around `seeds`: a set that contains them, leaks little and holds together.
 
     With `max_volume`, return instead the sparsest cut found among sets of at most that volume. On a built `Graph`, the
@@ -53,11 +56,13 @@ def local_cut(g: Any, seeds: Any, max_volume: float | None = None, *, certify: b
 
     `certify=True` takes time in proportion to the whole graph. It also tries the sweep cut of LocalSpectral's vector,
     and gives a `.lower_bound` on the conductance of every set that contains the seeds and respects `max_volume`.
+    `effort` is as in `audit`, and applies without `max_volume`.
 
     >>> triangles = np.kron(np.eye(3), np.ones((3, 3))) - np.eye(9) + 0.1 * (np.eye(9, k=1) + np.eye(9, k=-1))
     >>> local_cut(triangles, [4]).members
     array([3, 4, 5])
     """
+    effort = effort_level(effort)
     graph = as_graph(g)
     given = graph.vertices(seeds, "seeds")
     sources = _checked_sources(graph, given)
@@ -67,7 +72,7 @@ def local_cut(g: Any, seeds: Any, max_volume: float | None = None, *, certify: b
     cut = Cut(graph, vertices, best.cut / best.mass)
     if 2 * cut.volume > graph.volume:
         cut = Cut(graph, vertices, mask_conductance(graph.csr, cut.mask))
-    return _certified(cut, given, limit, seed) if certify else cut
+    return _certified(cut, given, limit, seed, effort) if certify else cut
 
 
 def _checked_sources(graph: Graph, given: np.ndarray) -> np.ndarray:
@@ -207,7 +212,7 @@ def _cohesion(csr: Csr, mask: np.ndarray, needed: float, rng: np.random.Generato
     return min(max(gap, 1e-16), 1.0)
 
 
-def _certified(cut: Cut, given: np.ndarray, limit: float, seed: int) -> Cut:
+def _certified(cut: Cut, given: np.ndarray, limit: float, seed: int, effort: float) -> Cut:
     graph, csr = cut.graph, cut.graph.csr
     seeds = np.zeros(graph.n, bool)
     seeds[given] = True
@@ -226,7 +231,7 @@ def _certified(cut: Cut, given: np.ndarray, limit: float, seed: int) -> Cut:
         if (conductance := mask_conductance(csr, mask)) < cut.conductance:
             cut = Cut(graph, np.flatnonzero(mask), conductance)
     if limit == math.inf:
-        bound, failure = conductance_floor(graph, seed)
+        bound, failure, _ = conductance_floor(graph, cut.mask, seed, effort)
     else:
         bound, failure = relaxed.lower_bound * max(0.5, 1 - limit / total) * (1 - 1e-12), relaxed.failure_probability
     return Cut(graph, cut.vertices, cut.conductance, bound, failure)

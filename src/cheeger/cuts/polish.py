@@ -21,7 +21,7 @@ def polished(csr: Csr, side: np.ndarray) -> np.ndarray:
 
 
 def polished_sides(blocks: Blocks, which: np.ndarray, side: np.ndarray) -> np.ndarray:
-    """Return `side` with the cuts of the connected blocks `which` polished. Small blocks only move vertices, at once."""
+    """Return `side` with the cuts of the connected blocks `which` polished. Small blocks only move vertices."""
     side = side.copy()
     if len(small := which[blocks.sizes[which] <= BATCHED_SIZE]):
         chosen, rows = select_blocks(blocks, small)

@@ -6,6 +6,7 @@ from functools import cached_property
 
 import numpy as np
 
+from cheeger.cuts.tighten import OPTIMAL
 from cheeger.graph.core import Graph
 
 
@@ -14,7 +15,7 @@ class Cut:
     """One side of a cut, with its conductance and a lower bound on the optimum of the problem that was asked.
 
     `lower_bound` is NaN if certificates were skipped. It is wrong with probability at most `failure_probability`,
-    which is 0 when the bound is exact.
+    which is 0 when the bound was proved without randomness.
     """
 
     graph: Graph = field(repr=False)
@@ -44,6 +45,13 @@ class Cut:
         """The sum of the members' degrees in the whole graph."""
         return float(self.graph.csr.mass[self.vertices].sum()) * self.graph.unit
 
+    @property
+    def optimal(self) -> bool:
+        """Whether the lower bound meets the conductance, to one part in a million."""
+        return bool(self.conductance <= self.lower_bound * (1 + OPTIMAL))
+
     def __repr__(self) -> str:
         bound = "" if math.isnan(self.lower_bound) else f", optimum at least {self.lower_bound:.4g}"
-        return f"<Cut: {self.size:,} of {self.graph.n:,} vertices, conductance {self.conductance:.4g}{bound}>"
+        bound = ", proved optimal" if self.optimal else bound
+        text = f"<Cut: {self.size:,} of {self.graph.n:,} vertices, conductance {self.conductance:.4g}{bound}>"
+        return "\n".join(filter(None, [text, self.graph.origin]))

@@ -11,6 +11,7 @@ The rounds depend on the graph alone, so more rounds extend the same sequence. d
 """
 
 import math
+from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
@@ -64,7 +65,9 @@ def start_routing(csr: Csr, floor: float) -> tuple[Network, Routing]:
     n = len(csr.mass)
     arcs = int(csr.indptr[n]) - int(csr.indptr[0])
     m = arcs // 2
-    network = Network(np.zeros(n + 1, INDEX), np.empty(arcs, INDEX), np.empty(arcs, INDEX), np.empty(m), csr.mass, floor)
+    network = Network(
+        np.zeros(n + 1, INDEX), np.empty(arcs, INDEX), np.empty(arcs, INDEX), np.empty(m), csr.mass, floor
+    )
     _number_edges(csr, network, np.empty(arcs), np.empty(n, INDEX))
     state = Routing(
         np.zeros(m),
@@ -286,3 +289,23 @@ def _mix(network: Network, state: Routing, share: float, sharpness: float) -> No
         cost += price * congestion[edge]
     # Beyond this distance, carrying a unit of mass adds more congestion than leaving it out would cost.
     figures[TOO_FAR] = cost / (network.floor - figures[LEFT_OUT]) if network.floor > 0 else np.inf
+
+
+class RootedFlow(NamedTuple):
+    """One round, for a checker. Edges are in the order of the sorted upper triangle."""
+
+    order: np.ndarray  # The root first. Flow runs to the earlier end of each edge.
+    carried: int  # The mass of the vertices `order[carried:]` is left out.
+    flow: np.ndarray
+    share: float  # Of the mixture, once this flow has joined it.
+    cut_start: int  # `order[cut_start:]` is the sparsest cut of this round...
+    cut_estimate: float  # ...and this is about its conductance.
+
+
+def rooted_flows(csr: Csr, floor: float) -> Iterator[RootedFlow]:
+    """Yield the rounds of a connected graph without end. Each one's arrays last until the next."""
+    network, state = start_routing(csr, float(floor))
+    while True:
+        route(network, state)
+        carried, share, start, estimate = state.figures[[CARRIED, SHARE, SWEEP_START, SWEEP]].tolist()
+        yield RootedFlow(state.order, int(carried), state.flow, share, int(start), estimate)

@@ -4,6 +4,7 @@ import numpy as np
 
 from cheeger.graph.csr import INDEX, LABEL, Csr
 from cheeger.linalg.chebyshev import filter_degree, low_pass
+from cheeger.linalg.engine import ROUGH_TOL
 from cheeger.linalg.laplacian import apply_laplacian
 from cheeger.runtime.jit import inlined, kernel, signed
 
@@ -13,12 +14,17 @@ _TRUNCATION = 2.5  # Cutting an eigenvector off at the edge of its appendage may
 _CUT, _MASS, _ENERGY, _SQUARE, _QUOTIENT, _BEST = range(6)
 
 
-def shed(csr: Csr, target: float, fiedler: np.ndarray, heaviest: float, rng: np.random.Generator) -> np.ndarray:
-    """Return labels from 1 up for disjoint light sets that each hold an eigenvalue under `target`; 0 for the rest.
+def shed(
+    csr: Csr, phi: float, fiedler: np.ndarray, heaviest: float, rng: np.random.Generator
+) -> tuple[np.ndarray, np.ndarray]:
+    """Return two labellings of disjoint light sets, from 1 up, with 0 for the rest.
+
+    The sets of the first have conductance under `phi`. Those of the second hold an eigenvalue too low to prove it.
 
     Low-pass noise is a mixture of all those eigenvectors, so its magnitude has a hill on each appendage. One sweep from
     the top grows all the hills at once, and each remembers its sparsest extent.
     """
+    target = 2 * phi / (1 - 2 * ROUGH_TOL)
     height = np.abs(fiedler)
     if filter_degree(csr.n, _BAND * target, target) <= _MOST_DEGREE:
         height = np.linalg.norm(low_pass(csr, _BAND * target, target, rng), axis=1)
@@ -33,10 +39,14 @@ def shed(csr: Csr, target: float, fiedler: np.ndarray, heaviest: float, rng: np.
     _grow_hills(csr, order, height, heaviest, peaks, following, extents, hills)
     # At a peak, the vector is close to the one eigenvector that dominates there, and shows its eigenvalue.
     soft = apply_laplacian(csr, height) < target * csr.mass * height
-    chosen = np.flatnonzero(soft & (extents[:, 2] > 0) & (hills[:, _QUOTIENT] < _TRUNCATION * target))
-    labels = np.zeros(n, LABEL)
-    _claim(chosen[np.argsort(hills[chosen, _BEST], kind="stable")], following, extents, labels)
-    return labels
+
+    def claimed(wanted: np.ndarray) -> np.ndarray:
+        chosen = np.flatnonzero(wanted & (extents[:, 2] > 0))
+        labels = np.zeros(n, LABEL)
+        _claim(chosen[np.argsort(hills[chosen, _BEST], kind="stable")], following, extents, labels)
+        return labels
+
+    return claimed(hills[:, _BEST] < phi), claimed(soft & (hills[:, _QUOTIENT] < _TRUNCATION * target))
 
 
 @inlined

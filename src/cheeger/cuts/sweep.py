@@ -13,7 +13,9 @@ def sweep(csr: Csr, vector: np.ndarray, balance: float = 0.0) -> tuple[np.ndarra
 
     Each side must hold at least `balance` of the mass. If no threshold does, the conductance is infinite.
     """
-    side, conductances = sweep_blocks(single_block(csr), vector, np.array([balance * csr.mass.sum() if balance else 0.0]))
+    side, conductances = sweep_blocks(
+        single_block(csr), vector, np.array([balance * csr.mass.sum() if balance else 0.0])
+    )
     return side, float(conductances[0])
 
 

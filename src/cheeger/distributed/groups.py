@@ -12,6 +12,7 @@ import scipy.sparse as sp
 from cheeger.clustering.assess import assess
 from cheeger.clustering.decompose import repair
 from cheeger.clustering.result import Clustering
+from cheeger.cuts.bracket import Settings
 from cheeger.distributed.joins import Plan
 from cheeger.graph.core import Graph
 
@@ -20,7 +21,7 @@ _BYTES_PER_ROW, _BYTES_PER_VERTEX, _NAME_COPIES = 350, 600, 3  # At the peak, in
 _WORST_SHOWN = 20
 _FIGURES: dict[str, Any] = {
     "size": pl.Int64, "outside": pl.Float64, "inside_lower": pl.Float64, "inside_upper": pl.Float64,
-    "exact": pl.Boolean, "weakest_cut_size": pl.Int64, "status": pl.String,
+    "exact": pl.Boolean, "weakest_cut_size": pl.Int64, "status": pl.String, "verdict": pl.String,
 }  # fmt: skip
 
 _MEMBER = pl.col("weight") == 0
@@ -31,9 +32,8 @@ class Task(NamedTuple):
     """What to do with each cluster."""
 
     split: bool
-    threshold: float | None
+    settings: Settings
     keep_degrees: bool
-    seed: int
     failure_per_vertex: float = 0.0
     weight_range: tuple[float, float] = (1.0, 1.0)
     capacity: float = 0.0
@@ -53,7 +53,7 @@ def process_bucket(bucket: int, paths: list[str], unassigned: list[str], task: T
     names = {"cluster": plan.vertex_type if task.split else plan.cluster_type, "parent": plan.cluster_type}
     schemas: dict[str, dict[str, Any]] = {
         "clusters": names | _FIGURES,
-        "vertices": {"vertex": plan.vertex_type, **names, "in_weakest_cut": pl.Boolean},
+        "vertices": {"vertex": plan.vertex_type, **names, "in_weakest_cut": pl.Boolean, "in_splitting_cut": pl.Boolean},
     }
 
     def publish(table: str, rows: pl.DataFrame) -> None:
@@ -93,7 +93,13 @@ def process_bucket(bucket: int, paths: list[str], unassigned: list[str], task: T
 
 
 def worst_rows(frames: list[pl.DataFrame]) -> pl.DataFrame:
-    order = pl.col("status").eq_missing("certified"), "inside_upper", -pl.col("size"), "cluster"
+    order = (
+        pl.col("status").eq_missing("certified"),
+        pl.col("verdict") != "splits",
+        "inside_upper",
+        -pl.col("size"),
+        "cluster",
+    )
     return pl.concat(frames).sort(order).head(_WORST_SHOWN)
 
 
@@ -145,14 +151,19 @@ def _process_group(rows: pl.DataFrame, task: Task) -> tuple[pl.DataFrame, pl.Dat
         parent=first["parent"],
         size="size",
         outside=cuts / np.where(cuts > 0, np.bincount(labels, degrees), 1),
-        status=pl.lit(None, pl.String) if task.threshold is None else "status",
-        **{name: name for name in ("inside_lower", "inside_upper", "exact", "weakest_cut_size")},
+        status=pl.lit(None, pl.String) if task.settings.threshold is None else "status",
+        **{name: name for name in ("inside_lower", "inside_upper", "exact", "weakest_cut_size", "verdict")},
     )
     side = result.brackets.side[:n]
     vertices = members.select(
-        "vertex", cluster=clusters["cluster"].gather(labels), parent="parent", in_weakest_cut=side
+        "vertex",
+        cluster=clusters["cluster"].gather(labels),
+        parent="parent",
+        in_weakest_cut=side,
+        in_splitting_cut=result.splitting_side[:n],
     )
     counts = Counter(clusters["status"].drop_nulls())
+    counts.update(clusters["verdict"])
     counts.update(clusters=k, inexact=int((~result.exact).sum()), edgeless=int((degrees == 0).sum()))
     counts.update(disconnected=int((result.inside_upper == 0).sum()))
     return clusters, vertices, counts
@@ -162,11 +173,17 @@ def _clustering(graph: Graph, labels: np.ndarray, task: Task) -> Clustering:
     """`graph` has no edge between clusters, so whatever is done to it is done to each cluster on its own."""
     labels, failure = np.r_[labels, -1, -1], task.failure_per_vertex * len(labels)
     if task.split:
-        result = repair(graph, labels, task.threshold, keep_degrees=task.keep_degrees, seed=task.seed)
+        demand = task.settings
+        result = repair(
+            graph,
+            labels,
+            demand.threshold,
+            min_side=demand.min_side,
+            keep_degrees=task.keep_degrees,
+            effort=demand.effort,
+            seed=demand.seed,
+        )
         if result.failure_probability == 0:
             return result
         labels = result.labels  # Its certificates took the risk that is allowed for all groups together.
-    return assess(
-        graph, labels, method="audit", seed=task.seed, threshold=task.threshold, keep_degrees=task.keep_degrees,
-        failure=failure,
-    )  # fmt: skip
+    return assess(graph, labels, task.settings, method="audit", keep_degrees=task.keep_degrees, failure=failure)

@@ -6,7 +6,8 @@ from collections import Counter
 from itertools import chain
 from typing import Any
 
-from cheeger.cuts.bracket import FAILURE_PROBABILITY
+from cheeger.clustering.verdicts import VERDICTS
+from cheeger.cuts.bracket import FAILURE_PROBABILITY, checked_settings
 from cheeger.distributed import joins
 from cheeger.distributed.exchange import Exchange
 from cheeger.distributed.groups import Outcome, Task, process_bucket, worst_rows
@@ -25,11 +26,27 @@ _LARGEST_CHUNK = 256e6
 
 
 def audit_parquet(
-    edges: Location, labels: Location, output: Location, threshold: float | None = None, *,
-    keep_degrees: bool = False, partial: bool = False, seed: int = 0, source: Key = None, target: Key = None,
-    weight: Choice = None, weights_are: str | None = None, bipartite: bool | None = None, vertex: Key = None,
-    cluster: Choice = None, scheduler: Any = None, workers: int | None = None, memory_limit: str | int | None = None,
-) -> ParquetResult:  # fmt: skip
+    edges: Location,
+    labels: Location,
+    output: Location,
+    threshold: float | None = None,
+    *,
+    min_side: float = 0.0,
+    keep_degrees: bool = False,
+    effort: float = 1.0,
+    partial: bool = False,
+    seed: int = 0,
+    source: Key = None,
+    target: Key = None,
+    weight: Choice = None,
+    weights_are: str | None = None,
+    bipartite: bool | None = None,
+    vertex: Key = None,
+    cluster: Choice = None,
+    scheduler: Any = None,
+    workers: int | None = None,
+    memory_limit: str | int | None = None,
+) -> ParquetResult:
     """Do what `audit` does, on Dask, and write the tables `clusters` and `vertices` into the folder `output`.
 
     `edges` and `labels` are Parquet files, folders or patterns. All three locations must be on storage that every
@@ -41,21 +58,37 @@ def audit_parquet(
     """
     threshold = None if threshold is None else fraction(threshold, "threshold", allow_zero=True)
     options = Options(None, source, target, weight, weights_are, bipartite, vertex, cluster)
-    job = _Job(edges, labels, output, options, partial)
-    return job.run(Task(False, threshold, keep_degrees, seed), scheduler, workers, memory_limit)
+    task = Task(False, checked_settings(True, seed, effort, threshold, min_side), keep_degrees)
+    return _Job(edges, labels, output, options, partial).run(task, scheduler, workers, memory_limit)
 
 
 def split_parquet(
-    edges: Location, labels: Location, output: Location, phi: float, *, keep_degrees: bool = False,
-    partial: bool = False, seed: int = 0, source: Key = None, target: Key = None,
-    weight: Choice = None, weights_are: str | None = None, bipartite: bool | None = None, vertex: Key = None,
-    cluster: Choice = None, scheduler: Any = None, workers: int | None = None, memory_limit: str | int | None = None,
-) -> ParquetResult:  # fmt: skip
+    edges: Location,
+    labels: Location,
+    output: Location,
+    phi: float,
+    *,
+    keep_degrees: bool = False,
+    min_side: float = 0.0,
+    effort: float = 1.0,
+    partial: bool = False,
+    seed: int = 0,
+    source: Key = None,
+    target: Key = None,
+    weight: Choice = None,
+    weights_are: str | None = None,
+    bipartite: bool | None = None,
+    vertex: Key = None,
+    cluster: Choice = None,
+    scheduler: Any = None,
+    workers: int | None = None,
+    memory_limit: str | int | None = None,
+) -> ParquetResult:
     """Split each cluster into pieces certified at `phi` or more, as `decompose` would. See `audit_parquet`.
 
     A piece is named after its least vertex, and the column `parent` holds the cluster that it came from.
     """
-    task = Task(True, fraction(phi, "phi"), keep_degrees, seed)
+    task = Task(True, checked_settings(True, seed, effort, fraction(phi, "phi"), min_side), keep_degrees)
     options = Options(None, source, target, weight, weights_are, bipartite, vertex, cluster)
     return _Job(edges, labels, output, options, partial).run(task, scheduler, workers, memory_limit)
 
@@ -116,7 +149,8 @@ class _Job:
             clusters_path=f"{self.output.place}/clusters/",
             vertices_path=f"{self.output.place}/vertices/",
             k=counts["clusters"],
-            threshold=task.threshold,
+            threshold=task.settings.threshold,
+            verdicts={verdict: counts[verdict] for verdict in VERDICTS},
             too_large=sorted(_flat(outcome.too_large for outcome in outcomes)),
             failure_probability=FAILURE_PROBABILITY if counts["inexact"] else 0.0,
             notes=self.notes + notes,

@@ -10,7 +10,7 @@ from typing import Any
 
 import fsspec
 
-from cheeger.clustering.summary import ClusterTable, certainty, rounded_down, rounded_up, shown_name
+from cheeger.clustering.summary import ClusterTable, certainty, rounded_down, rounded_up, shown_name, verdict_counts
 from cheeger.graph.wording import counted, examples
 
 _FORMAT = "cheeger-parquet-result"
@@ -27,6 +27,7 @@ class ParquetResult:
     vertices_path: str
     k: int
     threshold: float | None
+    verdicts: dict[str, int]  # How many clusters have each verdict.
     certified: int  # These three are 0 without a threshold.
     weak: int
     undecided: int
@@ -44,6 +45,8 @@ class ParquetResult:
             found = f"{self.certified:,} certified at {self.threshold:.15g}, "
             found += f"{self.weak:,} weak, {self.undecided:,} undecided"
         lines = [f"{counted(self.k, 'cluster')}: {found}."]
+        if any(self.verdicts.values()):
+            lines.insert(0, verdict_counts(self.verdicts))
         if self.too_large:
             count, names = counted(len(self.too_large), "cluster"), examples(self.too_large)
             lines.append(f"Not checked, as too large for a worker: {count} ({names}); give the workers more memory.")
@@ -54,11 +57,11 @@ class ParquetResult:
     def table(self) -> ClusterTable:
         """Return the worst clusters, for printing."""
         formats: dict[str, Any] = {"cluster": shown_name, "size": "{:,}".format, "outside": "{:.3g}".format}
-        formats |= {"inside_lower": rounded_down, "inside_upper": rounded_up}
+        formats |= {"inside_lower": rounded_down, "inside_upper": rounded_up, "verdict": str}
         formats |= {} if self.threshold is None else {"status": str}
         return ClusterTable(
             tuple(key.replace("_", " ") for key in formats),
-            tuple(key not in ("cluster", "status") for key in formats),
+            tuple(key not in ("cluster", "verdict", "status") for key in formats),
             [tuple(show(row[key]) for key, show in formats.items()) for row in self.worst],
             f"All clusters are in {self.clusters_path}, and their vertices in {self.vertices_path}.",
         )

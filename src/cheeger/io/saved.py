@@ -17,11 +17,13 @@ import scipy.sparse as sp
 from cheeger import __version__
 from cheeger.clustering.result import Clustering
 from cheeger.cuts.bracket import Brackets
+from cheeger.cuts.branches import Splits
 from cheeger.graph.core import Graph, as_graph
 from cheeger.io.atomic import replacing
+from cheeger.runtime.arguments import effort_level, fraction
 
 FORMAT = "cheeger-clustering"
-VERSION = 1
+VERSION = 2
 
 Document = dict[str, Any]
 Source = Mapping[str, Any] | str | os.PathLike[str]
@@ -30,24 +32,38 @@ _SEALED = (
     *("graph", "method", "threshold", "keep_degrees", "failure_probability", "notes", "details"),
     *("clusters", "vertices", "labels", "outside_cores"),
 )
+_SEALED_SINCE_2 = ("min_side", "effort")
 _EXACT_INTEGERS = 2**53  # Many JSON readers round larger ones.
 
 
 def to_document(result: Clustering) -> Document:
     """Return all of `result` but the graph itself, in values that strict JSON can hold."""
     names, identity = _written_names(result.graph.names), _identity(result.graph)
-    cut = np.flatnonzero(result.brackets.side)
-    cut_names = names[cut[np.argsort(result.labels[cut], kind="stable")]].tolist()
-    ends = np.bincount(result.labels[cut], minlength=result.k).cumsum().tolist()
+    splitting = result.verdicts == "splits"
+
+    def names_by_cluster(side: np.ndarray) -> list[list[Any]]:
+        vertices = np.flatnonzero(side)
+        listed = names[vertices[np.argsort(result.labels[vertices], kind="stable")]].tolist()
+        ends = np.bincount(result.labels[vertices], minlength=result.k).cumsum().tolist()
+        return [listed[start:stop] for start, stop in pairwise([0, *ends])]
+
+    def nullable(values: np.ndarray) -> list[float | None]:
+        return [None if math.isnan(value) else value for value in values.tolist()]
+
     columns = {
         "name": _written_names(result.cluster_names).tolist(),
         "size": result.sizes.tolist(),
         "outside": result.outside.tolist(),
-        "inside_lower": [None if math.isnan(bound) else bound for bound in result.inside_lower.tolist()],
+        "inside_lower": nullable(result.inside_lower),
         "inside_upper": result.inside_upper.tolist(),
         "exact": result.exact.tolist(),
         "status": [None] * result.k if result.threshold is None else result.status.tolist(),
-        "weakest_cut": [cut_names[start:stop] for start, stop in pairwise([0, *ends])],
+        "weakest_cut": names_by_cluster(result.brackets.side),
+        "by_flow": result.brackets.by_flow.tolist(),
+        "verdict": result.verdicts.tolist(),
+        "splitting_cut": names_by_cluster(result.splitting_side),
+        "splitting_conductance": nullable(np.where(splitting, result.splits.conductance, np.nan)),
+        "weakest_within_sides": nullable(np.where(splitting, result.splits.within, np.nan)),
     }
     document = {
         "format": FORMAT,
@@ -57,6 +73,8 @@ def to_document(result: Clustering) -> Document:
         "method": result.method,
         "threshold": _plain(result.threshold),
         "keep_degrees": bool(result.keep_degrees),
+        "min_side": float(result.min_side),
+        "effort": float(result.effort),
         "failure_probability": float(result.failure_probability),
         "notes": list(result.notes),
         "details": _plain(result.details),
@@ -98,14 +116,16 @@ def read_document(source: Source) -> Mapping[str, Any]:
         raise ValueError(f"{_place(source)} is not a saved result: it is not complete JSON ({error})") from None
     if not isinstance(document, Mapping) or document.get("format") != FORMAT:
         raise ValueError(f'{_place(source)} is not a saved result: it lacks "format": "{FORMAT}"')
-    if (version := document.get("version")) != VERSION:
-        raise ValueError(f"{_place(source)} has format version {version!r}, and we read {VERSION}; upgrade cheeger")
+    if (version := document.get("version")) not in range(1, VERSION + 1):
+        problem = f"has format version {version!r}, and we read 1 to {VERSION}"
+        raise ValueError(f"{_place(source)} {problem}; upgrade cheeger")
     return document
 
 
 def checksum(document: Mapping[str, Any]) -> str:
     """Hash what a document says, whatever its layout. This shows edits; it is no signature."""
-    text = json.dumps([document.get(key) for key in _SEALED], sort_keys=True, separators=(",", ":"))
+    sealed = _SEALED if document.get("version") == 1 else _SEALED + _SEALED_SINCE_2
+    text = json.dumps([document.get(key) for key in sealed], sort_keys=True, separators=(",", ":"))
     # Other programs write 1.0 as 1.
     return hashlib.sha256(re.sub(r"\.0(?=[,\]}])", "", text).encode()).hexdigest()
 
@@ -133,29 +153,48 @@ def restore(document: Mapping[str, Any], graph: Graph) -> Clustering:
     labels = np.empty(graph.n, np.int32)
     labels[vertices] = saved
 
-    cuts = column("weakest_cut", list)
-    cut = identity.positions(list(chain.from_iterable(cuts)), "weakest_cut")
-    if (labels[cut] != np.repeat(np.arange(len(cuts)), list(map(len, cuts)))).any():
-        raise ValueError('a "weakest_cut" holds a vertex from outside its cluster')
-    side = np.zeros(graph.n, bool)
-    side[cut] = True
+    def sides(key: str) -> np.ndarray:
+        cuts = column(key, list)
+        cut = identity.positions(list(chain.from_iterable(cuts)), key)
+        if (labels[cut] != np.repeat(np.arange(len(cuts)), list(map(len, cuts)))).any():
+            raise ValueError(f'a "{key}" holds a vertex from outside its cluster')
+        side = np.zeros(graph.n, bool)
+        side[cut] = True
+        return side
 
     lower = np.array(column("inside_lower", float, type(None)), float)
     upper, outside = (np.array(column(key, float), float) for key in ("inside_upper", "outside"))
     exact, failure = np.array(column("exact", bool), bool), _field(document, "failure_probability", float)
+    brackets = Brackets(lower, upper, sides("weakest_cut"), exact, np.zeros(len(clusters), bool), failure)
+    min_side = effort = 0.0
+    if document["version"] > 1:
+        conductance, within = (
+            np.array(column(key, float, type(None)), float) for key in ("splitting_conductance", "weakest_within_sides")
+        )
+        splits = Splits(sides("splitting_cut"), np.nan_to_num(conductance, nan=np.inf), within)
+        brackets = brackets._replace(by_flow=np.array(column("by_flow", bool), bool), splits=splits)
+        min_side = fraction(_field(document, "min_side", float), '"min_side"', 0.5, allow_zero=True)
+        effort = effort_level(_field(document, "effort", float))
     return Clustering(
         graph,
         labels,
         outside,
         _written_names(np.array(column("name", str, int), object)),
         (labels >= 0) & ~mask(_field(document, "outside_cores", list), "outside_cores"),
-        Brackets(lower, upper, side, exact, failure),
+        brackets,
         method=_field(document, "method", str),
         threshold=_field(document, "threshold", float, type(None)),
         keep_degrees=_field(document, "keep_degrees", bool),
+        min_side=min_side,
+        effort=effort,
         notes=tuple(map(str, _field(document, "notes", list))),
         details=_field(document, "details", dict),
     )
+
+
+def saved_order(document: Mapping[str, Any], graph: Graph) -> np.ndarray:
+    """Return the graph's vertices in the order that they had when a well-formed `document` was saved."""
+    return _identity(graph).positions(document["vertices"], "vertices")
 
 
 def _field(record: Any, key: str, *kinds: type) -> Any:

@@ -11,7 +11,7 @@ const list = (column, starts, cluster) => column.slice(starts[cluster], starts[c
 
 const columns = [
   ["name", "cluster"], ["size", "size"], ["outside", "outside"], ["lower", "inside lower"], ["upper", "inside upper"],
-  ["cutSize", "cut off"], ["status", "status"],
+  ["cutSize", "cut off"], ["verdict", "verdict"], ["status", "status"],
 ].filter(([key]) => data[key]);
 const view = { order: data.worstFirst, rows: data.worstFirst, first: 0, selected: data.worstFirst[0] };
 
@@ -26,7 +26,8 @@ function comparison(key) {
     const { compare } = new Intl.Collator("en", { numeric: true });
     return (a, b) => compare(data.name[a], data.name[b]);
   }
-  const values = data[key].map(key === "status" ? (status) => "wuc".indexOf(status[0]) : (text) => Number(text) || 0);
+  const worstFirst = { status: ["weak", "undecided", "certified"], verdict: ["splits", "loose", "sound", "single"] }[key];
+  const values = data[key].map((text) => (worstFirst ? worstFirst.indexOf(text) : Number(text) || 0));
   return (a, b) => values[a] - values[b];
 }
 

@@ -45,7 +45,7 @@ def write_report(result: Clustering, path: str | os.PathLike[str]) -> None:
 
 def _tone(result: Clustering) -> str:
     if result.threshold is None:
-        return "weak" if (result.inside_upper == 0).any() else "plain"
+        return "weak" if (result.inside_upper == 0).any() or "splits" in result.verdicts else "plain"
     return next((status for status in ("weak", "undecided", "certified") if (result.status == status).any()), "plain")
 
 
@@ -76,6 +76,7 @@ def _data(result: Clustering) -> dict[str, Any]:
         "lower": list(map(rounded_down, result.inside_lower.tolist())),
         "upper": list(map(rounded_up, result.inside_upper.tolist())),
         "status": None if result.threshold is None else result.status.tolist(),
+        "verdict": result.verdicts.tolist(),
         "cutSize": np.bincount(labels[side], minlength=k).tolist(),
         "edgeCount": np.bincount(labels[arcs.col[crossing]], minlength=k).tolist(),
         "vertexNames": list(map(str, result.graph.names[named].tolist())),

@@ -15,7 +15,7 @@ from cheeger.verification.preconditioner import preconditioner
 
 FALSE, UNKNOWN, TRUE = -1, 0, 1
 
-_ENUMERATED = 16  # Up to this size a bound may be the conductance itself; above it, it is at most λ2 / 2.
+ENUMERATED = 16  # Up to this size every cut is tried. Above it, a bound that is not from flows is at most λ2 / 2.
 _DENSE = 200
 _BATCH = 250_000  # Numbers, or arcs, handled at once.
 _MOST_STEPS = 20_000
@@ -33,13 +33,16 @@ class Clock:
     def excuse(self) -> str:
         if time.monotonic() >= self.deadline:
             return f"because the budget of {self.budget:g} s ran out"
-        return "because the checker's precision or memory did not suffice"
+        return "because the checker's precision, memory or flows did not suffice"
 
 
 def check_conductances(
-    edges: sp.csr_array, mass: np.ndarray, sizes: np.ndarray, bounds: np.ndarray, clock: Clock
+    edges: sp.csr_array, mass: np.ndarray, sizes: np.ndarray, bounds: np.ndarray, floors: np.ndarray, clock: Clock
 ) -> np.ndarray:
-    """Return a verdict for each bound. `edges` holds connected graphs along its diagonal, by ascending size."""
+    """Return a verdict for each bound. `edges` holds connected graphs along its diagonal, by ascending size.
+
+    Where every cut is tried, only those with the graph's floor of mass on each side count.
+    """
     verdicts, starts = np.full(len(sizes), UNKNOWN), np.append(0, np.cumsum(sizes))
     with contextlib.suppress(TimeoutError):
         for size in np.unique(sizes[sizes <= _DENSE]).tolist():
@@ -51,7 +54,10 @@ def check_conductances(
                 entries, dense = edges[rows].tocoo(), np.zeros((rows.stop - rows.start, size))
                 dense[entries.row, (entries.col - rows.start) % size] = entries.data
                 arguments = dense.reshape(-1, size, size), mass[rows].reshape(-1, size), bounds[batch]
-                verdicts[batch] = _enumerate(*arguments, clock) if size <= _ENUMERATED else _diagonalise(*arguments)
+                if size <= ENUMERATED:
+                    verdicts[batch] = _enumerate(*arguments, floors[batch], clock)
+                else:
+                    verdicts[batch] = _diagonalise(*arguments)
         arcs, owners = np.diff(edges.indptr[starts]), np.repeat(np.arange(len(sizes)), sizes)
         waiting = np.flatnonzero(verdicts == UNKNOWN)
         while len(waiting):
@@ -99,7 +105,9 @@ def check_eigenvalue(
         last = values[: wanted + 1].sum()
 
 
-def _enumerate(weights: np.ndarray, mass: np.ndarray, bounds: np.ndarray, clock: Clock) -> np.ndarray:
+def _enumerate(
+    weights: np.ndarray, mass: np.ndarray, bounds: np.ndarray, floors: np.ndarray, clock: Clock
+) -> np.ndarray:
     """Try every cut of each graph in a stack."""
     size, holds = mass.shape[1], np.empty(len(bounds), bool)
     inside = (np.arange(1, 2 ** (size - 1)) >> np.arange(size)[:, None] & 1).astype(float)
@@ -109,7 +117,8 @@ def _enumerate(weights: np.ndarray, mass: np.ndarray, bounds: np.ndarray, clock:
         clock.check()
         batch = slice(start, start + count)
         smaller = np.minimum(mass[batch] @ inside, mass[batch] @ outside)
-        holds[batch] = (weights[batch, u, v] @ crossing / smaller).min(axis=1) >= bounds[batch]
+        conductances = np.where(smaller >= floors[batch, None], weights[batch, u, v] @ crossing / smaller, np.inf)
+        holds[batch] = conductances.min(axis=1) >= bounds[batch]
     return np.where(holds, TRUE, FALSE)
 
 

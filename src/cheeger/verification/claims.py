@@ -3,6 +3,7 @@
 import contextlib
 from collections.abc import Iterator, Mapping
 from dataclasses import asdict, dataclass, field
+from itertools import islice
 from typing import Any
 
 import numpy as np
@@ -11,15 +12,23 @@ from scipy.sparse.csgraph import connected_components
 
 from cheeger.clustering.result import Clustering
 from cheeger.clustering.summary import shown_name
+from cheeger.cuts.branches import SUBSTANTIAL
+from cheeger.cuts.routing import rooted_flows
+from cheeger.cuts.tighten import goal_of, round_budget
+from cheeger.graph.blocks import single_block
 from cheeger.graph.core import as_graph
+from cheeger.graph.csr import INDEX, Csr
 from cheeger.graph.wording import counted
-from cheeger.io.saved import Source, checksum, read_document, restore, to_document
+from cheeger.io.saved import Source, checksum, read_document, restore, saved_order, to_document
 from cheeger.runtime.progress import announce
 from cheeger.runtime.threads import serial_blas
-from cheeger.verification.bounds import FALSE, TRUE, UNKNOWN, Clock, check_conductances, check_eigenvalue
+from cheeger.verification.bounds import ENUMERATED, FALSE, TRUE, UNKNOWN, Clock, check_conductances, check_eigenvalue
+from cheeger.verification.flows import check_flows
 
 TOLERANCE = 1e-9  # Relative. Sums taken in another order differ by far less.
 _PROMISED_FAILURE = 1e-9
+_SLACK = 1e-12  # A side of exactly the least share counts, whatever the rounding.
+_PATIENCE = 4  # Times the most rounds that the prover could have made. Rounding may change its course.
 _NAMED = 5  # Clusters named for each kind of problem.
 
 
@@ -91,14 +100,7 @@ def verify(graph: Any, result: Source | Clustering, *, budget: float = 600.0) ->
     found.problems += _wrong_figures(claims, document["clusters"], entries, inner, mass)
 
     announce("Proving the lower bounds again")
-    connected = _connected(inner, labels, claims.k)
-    verdicts = np.where((lower == 0) | ((claims.sizes == 1) & (lower == 1)), TRUE, FALSE)
-    open_bounds = connected & (claims.sizes > 1) & (lower > 0) & (lower <= claims.inside_upper * (1 + TOLERANCE))
-    order = np.flatnonzero(open_bounds)[np.argsort(claims.sizes[open_bounds], kind="stable")]
-    vertices = np.flatnonzero(np.append(open_bounds, False)[labels])
-    vertices = vertices[np.lexsort((labels[vertices], claims.sizes[labels[vertices]]))]
-    bounds = lower[order] * (1 - TOLERANCE)
-    verdicts[order] = check_conductances(_edges(inner, vertices), mass[vertices], claims.sizes[order], bounds, clock)
+    verdicts = _check_lower_bounds(claims, inner, mass, saved_order(document, graph), clock)
     found.bounds_confirmed = int((verdicts == TRUE).sum())
     found.problems += _each(claims, (verdicts == FALSE) & ~np.isnan(lower), "the lower bound {} is refuted", lower)
     if (unknown := verdicts == UNKNOWN).any():
@@ -114,6 +116,58 @@ def verify(graph: Any, result: Source | Clustering, *, budget: float = 600.0) ->
         elif verdict == UNKNOWN:
             found.not_checked.append(f"the floor under outside conductance, {clock.excuse()}")
     return found
+
+
+def _check_lower_bounds(
+    claims: Clustering, inner: sp.csr_array, mass: np.ndarray, order: np.ndarray, clock: Clock
+) -> np.ndarray:
+    """Return a verdict on each cluster's lower bound.
+
+    If the components besides a cluster's heaviest hold a mass D below the least side F, a bound t for that component's
+    cuts with sides of F - D gives t (1 - D / F) for the cluster.
+    """
+    labels, lower, k = claims.labels, claims.inside_lower, claims.k
+    pieces = connected_components(inner, directed=False)[1]
+    by_weight = np.lexsort((np.bincount(pieces, mass)[pieces], labels))
+    heaviest = np.zeros(k + 1, int)
+    heaviest[labels[by_weight]] = pieces[by_weight]
+    in_giant = (pieces == heaviest[labels]) & (labels >= 0)
+    sizes = np.bincount(labels[in_giant], minlength=k)
+    least = claims.min_side * (1 - _SLACK) * np.bincount(labels + 1, mass, k + 1)[1:]
+    strays = np.bincount(labels + 1, mass * ~in_giant, k + 1)[1:]
+    whole = (sizes == claims.sizes) | (strays < least)
+
+    verdicts = np.where((lower == 0) | (whole & (sizes == 1) & (lower <= 1)), TRUE, FALSE)
+    is_open = whole & (sizes > 1) & (lower > 0) & (lower <= claims.inside_upper * (1 + TOLERANCE))
+    discounts = 1 - np.divide(strays, least, out=np.zeros(k), where=strays < least)
+    bounds = lower * (1 - TOLERANCE) / np.maximum(discounts, 1e-300)
+    floors = least - strays
+    by_flow = is_open & claims.brackets.by_flow & (sizes > ENUMERATED)
+
+    def gathered(chosen: np.ndarray) -> tuple[np.ndarray, sp.csr_array, np.ndarray]:
+        """Return those clusters by ascending size, and their giants along a diagonal."""
+        vertices = order[(in_giant & np.append(chosen, False)[labels])[order]]
+        vertices = vertices[np.lexsort((labels[vertices], sizes[labels[vertices]]))]
+        return np.flatnonzero(chosen)[np.argsort(sizes[chosen], kind="stable")], _edges(inner, vertices), mass[vertices]
+
+    which, edges, masses = gathered(is_open & ~by_flow)
+    verdicts[which] = check_conductances(edges, masses, sizes[which], bounds[which], floors[which], clock)
+
+    which, edges, masses = gathered(by_flow)
+    verdicts[which] = UNKNOWN
+    with contextlib.suppress(TimeoutError):
+        for i, stop in zip(which, np.cumsum(sizes[which]), strict=True):
+            rows = slice(stop - sizes[i], stop)
+            giant = edges[rows, rows]
+            flows = _ask_prover(giant, masses[rows], floors[i], claims.effort)
+            verdicts[i] = check_flows(giant, masses[rows], floors[i], bounds[i], flows, clock)
+    return verdicts
+
+
+def _ask_prover(edges: sp.csr_array, mass: np.ndarray, floor: float, effort: float) -> Iterator[Any]:
+    csr = Csr(edges.indptr.astype(INDEX), edges.indices.astype(INDEX), edges.data.copy(), mass.copy())
+    most = round_budget(single_block(csr), goal_of(max(effort, 1.0), 1, np.zeros(1)).effort)[0]
+    return islice(rooted_flows(csr, floor), _PATIENCE * most)
 
 
 def _wrong_figures(
@@ -134,14 +188,26 @@ def _wrong_figures(
             wrong = ~np.isclose(saved.astype(float), actual, rtol=TOLERANCE, atol=0)
         return _each(claims, wrong, f'"{key}" is saved as {{}}, but is {{}}', saved, actual)
 
-    sizes, cut_sizes = totals(np.ones(len(labels))).astype(int), totals(side)
+    def measure(cut: np.ndarray, share: float) -> tuple[np.ndarray, np.ndarray]:
+        """Return each cut's conductance, and whether both its sides have vertices and that share of the volume."""
+        smaller = np.minimum(totals(mass * cut), totals(mass * ~cut))
+        counts = (totals(cut) > 0) & (totals(~cut) > 0) & (smaller >= share * (1 - TOLERANCE) * totals(mass))
+        return ratio(totals(cut * (inner @ ~cut)), smaller), counts
+
+    sizes = totals(np.ones(len(labels))).astype(int)
     yield from differences("size", sizes)
     leaving = _part_of(entries, labels[entries.row] != labels[entries.col]).sum(axis=1)
     yield from differences("outside", ratio(totals(leaving), totals(entries.sum(axis=1))))
-    improper = (cut_sizes == sizes) | ((cut_sizes == 0) & (sizes > 1))
-    yield from _each(claims, improper, "the weakest cut has an empty side")
-    smaller = np.minimum(totals(mass * side), totals(mass * ~side))
-    yield from differences("inside_upper", np.where(sizes == 1, 1, ratio(totals(side * (inner @ ~side)), smaller)))
+    conductances, counts = measure(side, claims.min_side)
+    uncut = (totals(side) == 0) & ((sizes == 1) | (claims.min_side > 0))
+    yield from _each(claims, ~counts & ~uncut, "the weakest cut has an empty side, or one too small to count")
+    yield from differences("inside_upper", np.where(uncut, 1, conductances))
+    if (splits := claims.brackets.splits) is not None:
+        conductances, counts = measure(splits.side, SUBSTANTIAL)
+        claimed = np.isfinite(splits.conductance)
+        wrong = claimed & ~(counts & np.isclose(splits.conductance, conductances, rtol=TOLERANCE, atol=0))
+        yield from _each(claims, wrong, "the splitting cut is not as sparse or as substantial as it is said to be")
+        yield from differences("verdict", claims.verdicts.astype(object))
     status = np.full(claims.k, None)
     if (threshold := claims.threshold) is not None:
         status = np.select([lower >= threshold, upper < threshold], ["certified", "weak"], "undecided").astype(object)
@@ -179,11 +245,6 @@ def _edges(matrix: sp.csr_array, vertices: np.ndarray) -> sp.csr_array:
     """Return the subgraph on `vertices`, in their order and without loops."""
     entries = matrix[vertices][:, vertices].tocoo()
     return _part_of(entries, entries.row != entries.col)
-
-
-def _connected(inner: sp.csr_array, labels: np.ndarray, k: int) -> np.ndarray:
-    representatives = np.unique(connected_components(inner, directed=False)[1], return_index=True)[1]
-    return np.bincount(labels[representatives] + 1, minlength=k + 1)[1:] == 1
 
 
 def _each(claims: Clustering, wrong: np.ndarray, message: str, *columns: np.ndarray) -> Iterator[str]:
