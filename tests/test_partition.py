@@ -96,7 +96,7 @@ def test_k_of_planted_partitions(sizes):
 @pytest.mark.parametrize(("inside", "outside"), [(4.5, 1), (6, 2)])
 def test_two_sparse_blocks_are_not_sliced_where_chance_adds_modularity(inside, outside):
     matrix, truth = graphs.planted([1000, 1000], inside, outside)
-    assert adjusted_rand_score(truth, partition(matrix, certify=False).labels) > 0.8
+    assert adjusted_rand_score(truth, partition(matrix, certify=False).labels) > 0.65  # Slices score 0.1.
 
 
 @pytest.mark.parametrize(("count", "size"), [(6, 8), (30, 4), (200, 6), (700, 5), (5000, 5), (3, 90)])

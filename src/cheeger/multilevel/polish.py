@@ -32,6 +32,14 @@ class _Nest(NamedTuple):
     pulls: np.ndarray
 
 
+class _Queue(NamedTuple):
+    """Vertices to visit. Each has a few visits, so time is linear, and yet a border can travel along a chain."""
+
+    ring: np.ndarray
+    waiting: np.ndarray
+    visits_left: np.ndarray
+
+
 def move_nested(csr: Csr, finest: np.ndarray, levels: Sequence[Level], keep_count: bool) -> np.ndarray:
     """Move vertices between the finest clusters, to raise a weighted sum of the levels' modularities.
 
@@ -47,11 +55,8 @@ def move_nested(csr: Csr, finest: np.ndarray, levels: Sequence[Level], keep_coun
 
     labels = finest.astype(INDEX)
     spare = np.bincount(finest, minlength=count) - keep_count
-    awake = np.ones(csr.n, bool)
-    scratch = np.zeros(count), np.empty(count + 1, INDEX)
-    for _ in range(SWEEPS):
-        if not interruptibly(csr.arcs, _sweep, csr, labels, nest, spare, awake, *scratch):
-            break
+    queue = _Queue(np.arange(csr.n + 1, dtype=INDEX), np.ones(csr.n, bool), np.full(csr.n, SWEEPS, np.uint8))
+    interruptibly(csr.arcs, _move, csr, labels, nest, spare, queue, np.zeros(count), np.empty(count + 1, INDEX))
     return labels.view(LABEL)
 
 
@@ -72,24 +77,29 @@ def _add_to_ancestors(totals: np.ndarray, ancestors: np.ndarray, cluster: int, a
 
 
 @kernel
-def _sweep(
+def _move(
     csr: Csr,
     labels: np.ndarray,
     nest: _Nest,
     spare: np.ndarray,
-    awake: np.ndarray,
+    queue: _Queue,
     pulls: np.ndarray,
     touched: np.ndarray,
-) -> bool:
-    """Visit the vertices that are awake, and return whether any moved. A move wakes the neighbours."""
+) -> None:
+    """Visit every vertex, and again those whose neighbour has moved."""
     indptr, indices, _, mass = csr
     ancestors = nest.ancestors
-    moved = False
-    for u in range(len(mass)):
+    ring, waiting, visits_left = queue
+    head = 0
+    tail = len(mass)
+    while head != tail:
+        u = ring[head]
+        head = head + 1 if head < len(mass) else 0
+        waiting[u] = False
+        visits_left[u] -= 1
         home = best = labels[u]
-        if not awake[u] or spare[home] == 0:
+        if spare[home] == 0:
             continue
-        awake[u] = False
         count = tally_neighbors(csr, u, labels, pulls, touched)
         if count == 1 and touched[0] == home:
             pulls[home] = 0.0
@@ -114,10 +124,12 @@ def _sweep(
             labels[u] = best
             spare[home] -= 1
             spare[best] += 1
-            moved = True
             for arc in range(indptr[u], indptr[u + 1]):
-                awake[indices[arc]] |= labels[indices[arc]] != best
-    return moved
+                v = indices[arc]
+                if not waiting[v] and visits_left[v] > 0 and labels[v] != best:
+                    waiting[v] = True
+                    ring[tail] = v
+                    tail = tail + 1 if tail < len(mass) else 0
 
 
 def reconnect(csr: Csr, finest: np.ndarray, coarser: Sequence[np.ndarray] = ()) -> np.ndarray:
