@@ -5,8 +5,7 @@ import pytest
 import scipy.sparse as sp
 from test_spectrum import AWKWARD
 
-from cheeger import Graph
-from cheeger.clustering.assess import assess
+from cheeger import Graph, audit
 from cheeger.linalg.certificate import refute
 from cheeger.linalg.dense import cholesky_bound
 from cheeger.linalg.eigen import Eigenpairs
@@ -17,7 +16,7 @@ CONNECTED = [name for name in AWKWARD if name != "disconnected"]
 
 def assessed(parts, **options):
     labels = np.repeat(np.arange(len(parts)), [part.shape[0] for part in parts])
-    return assess(Graph(sp.block_diag(parts)), labels, method="audit", **options)
+    return audit(sp.block_diag(parts), labels, effort=0, **options)
 
 
 def check_cut(result, i, part):

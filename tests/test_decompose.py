@@ -9,7 +9,7 @@ import scipy.sparse as sp
 from hypothesis import given
 from hypothesis import strategies as st
 
-from cheeger import Graph, audit, decompose, repair
+from cheeger import Graph, audit, decompose, repair, verify
 from cheeger.cuts.shed import shed
 
 
@@ -30,7 +30,7 @@ def test_audit_sees_what_a_minimum_cut_rule_misses():
     matrix = sp.block_diag([bridged, graphs.chain([graphs.clique(30), np.zeros((1, 1))]), graphs.cycle(40)])
     result = audit(matrix, ["pair"] * 40 + ["leafy"] * 31 + ["ring"] * 40, threshold=0.04)
     assert dict(zip(result.cluster_names, result.status, strict=True)) == {
-        "pair": "weak", "leafy": "certified", "ring": "undecided",
+        "pair": "weak", "leafy": "certified", "ring": "certified",
     }  # fmt: skip
     cut = result.weakest_cut(result.labels[0])
     assert (cut.size, cut.conductance) == (20, pytest.approx(2 / 382))
@@ -38,7 +38,7 @@ def test_audit_sees_what_a_minimum_cut_rule_misses():
 
 @given(graphs.small_graphs(max_n=40, connected=False, loops=True), st.sampled_from([0.02, 0.2, 0.6, 1]), st.booleans())
 def test_every_cluster_is_certified_and_no_two_could_merge(matrix, phi, keep_degrees):
-    result = decompose(matrix, phi, keep_degrees=keep_degrees)
+    result = decompose(matrix, phi, keep_degrees=keep_degrees, effort=0)
     assert np.array_equal(result.labels < 0, matrix.sum(axis=1) == 0)
     masks = [result.labels == i for i in range(result.k)]
     for mask, lower in zip(masks, result.inside_lower, strict=True):
@@ -54,17 +54,21 @@ def test_every_cluster_is_certified_and_no_two_could_merge(matrix, phi, keep_deg
 )
 def test_larger_graphs(matrix, keep_degrees):
     result = decompose(matrix, 0.05, keep_degrees=keep_degrees)
-    for i in range(min(result.k, 30)):
-        assert 0.05 <= result.inside_lower[i] <= provable(matrix, result.labels == i, keep_degrees) * (1 + 1e-9)
+    assert verify(matrix, result)
+    by_eigenvalues = decompose(matrix, 0.05, keep_degrees=keep_degrees, effort=0)
+    assert result.details["cut_share"] <= by_eigenvalues.details["cut_share"]
+    for i in range(min(by_eigenvalues.k, 30)):
+        assert by_eigenvalues.inside_lower[i] <= provable(matrix, by_eigenvalues.labels == i, keep_degrees) * (1 + 1e-9)
     assert set(result.status) == {"certified"}
 
 
 def test_one_vector_sheds_nearly_all_appendages_and_nothing_else():
     matrix = with_tails(graphs.expander(3000), 200, 10)
-    labels = shed(Graph(matrix).csr, 0.04, np.ones(5000), 500.0, np.random.default_rng(0))
+    labels = shed(Graph(matrix).csr, 0.02, np.ones(5000), 500.0, np.random.default_rng(0))[1]
     assert labels.max() >= 190
     assert not labels[:3000].any()
-    result = decompose(matrix, 0.02)
+    assert decompose(matrix, 0.02).k == 1  # The tails hold the eigenvalue down, but their conductance is 1/19.
+    result = decompose(matrix, 0.02, effort=0)
     assert len(set(result.labels[:3000])) == 1
     assert result.details["cut_share"] == pytest.approx(400 / matrix.sum())
 
@@ -88,6 +92,26 @@ def test_repair_splits_only_what_is_weak_and_keeps_names():
     assert (result.details["parents"], result.details["changes"]["split_clusters"]) == ([0, 1, 0], 1)
 
 
+@given(
+    graphs.small_graphs(min_n=10, max_n=90, loops=True), st.sampled_from([0.05, 0.2, 0.4]), st.sampled_from([0, 0.2])
+)
+def test_repair_leaves_whole_what_audit_certifies(matrix, phi, min_side):
+    labels = np.arange(matrix.shape[0]) * 3 // matrix.shape[0]
+    repaired = repair(matrix, labels, phi, min_side=min_side)
+    assert set(repaired.status) == {"certified"}
+    for i in np.flatnonzero(audit(matrix, labels, phi, min_side=min_side).status == "certified"):
+        assert len(set(repaired.labels[labels == i])) == 1
+
+
+def test_repair_keeps_a_long_cluster_whose_eigenvalue_is_too_low():
+    assert repair(graphs.grid(12, 12), np.zeros(144, int), 0.03).k == 1
+    assert repair(graphs.grid(12, 12), np.zeros(144, int), 0.03, effort=0).k > 1
+
+
+def test_a_stray_vertex_still_returns_to_a_certified_cluster():
+    assert repair(graphs.barbell(8), [1] + [0] * 7 + [1] * 8, 0.3).labels.tolist() == [0] * 8 + [1] * 8
+
+
 def test_too_hopeful_an_estimate_is_caught_by_the_certificate(monkeypatch):
     monkeypatch.setattr(
         "cheeger.clustering.decompose._decomposed",
@@ -109,7 +133,7 @@ def test_an_executor_changes_nothing(pool, monkeypatch):
         here = job()
         with pool(2) as executor:
             there = job(executor=executor)
-        for name in ("labels", "inside_lower", "inside_upper"):
+        for name in ("labels", "inside_lower", "inside_upper", "verdicts"):
             assert np.array_equal(getattr(here, name), getattr(there, name))
 
 

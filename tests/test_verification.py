@@ -56,7 +56,7 @@ def test_enumeration_finds_the_cut_that_a_result_hides():
     ],
 )
 def test_half_the_spectral_gap_is_the_limit(matrix):
-    result, gap = whole(matrix), oracles.eigenvalues(matrix)[1]
+    result, gap = whole(matrix, effort=0), oracles.eigenvalues(matrix)[1]
     assert verify(matrix, result)
     assert verify(matrix, claiming(result, 0.999 * gap / 2))
     assert verify(matrix, claiming(result, 1.001 * gap / 2)).status == "rejected"
@@ -65,7 +65,7 @@ def test_half_the_spectral_gap_is_the_limit(matrix):
 @pytest.mark.parametrize("size", [20, 150])
 def test_cliques_bridged_at_1e_16_cannot_claim_more(size):
     matrix = graphs.barbell(size, 1e-16)
-    result, truth = whole(matrix), 1e-16 / (size * (size - 1))
+    result, truth = whole(matrix, effort=0), 1e-16 / (size * (size - 1))
     # The result owns up to a single vertex as its weakest cut, so no figure gives the bridge away.
     brackets = result.brackets._replace(upper=np.array([1.0]), side=np.arange(2 * size) == 0)
     hiding = dataclasses.replace(result, bracket_source=brackets)
@@ -78,7 +78,7 @@ def test_cliques_bridged_at_1e_16_cannot_claim_more(size):
 def test_only_the_false_bounds_among_many_are_named():
     sizes = [250, 30, 300, 5, 260, 30]
     matrix = graphs.chain([graphs.cycle(size) for size in sizes])
-    result = audit(matrix, np.repeat(np.arange(6), sizes))
+    result = audit(matrix, np.repeat(np.arange(6), sizes), effort=0)
     found = verify(matrix, claiming(result, result.inside_lower * [1, 1, 1.2, 1, 1.2, 1.2]))
     assert [problem[:12] for problem in found.problems] == ["in cluster 2", "in cluster 4", "in cluster 5"]
     assert found.bounds_confirmed == 3

@@ -8,9 +8,9 @@ from typing import TYPE_CHECKING, Any, Literal
 
 import numpy as np
 
-from cheeger.clustering.inside import inside_splits
+from cheeger.clustering.inside import inside_splits, within_sides
 from cheeger.clustering.summary import cluster_table, summary_lines
-from cheeger.clustering.verdicts import judge
+from cheeger.clustering.verdicts import judge, needs_sides
 from cheeger.cuts.bracket import Brackets
 from cheeger.cuts.branches import Splits
 from cheeger.cuts.result import Cut
@@ -99,8 +99,12 @@ class Clustering:
 
     @cached_property
     def splits(self) -> Splits:
-        # A result that was saved in format version 1 has none.
-        return self.brackets.splits or inside_splits(self.graph, self.labels, self.keep_degrees)
+        """Each cluster's best substantial cut. The cuts within its sides are sought only when a verdict is read."""
+        given = self.graph, self.labels, self.keep_degrees
+        found = self.brackets.splits or inside_splits(*given)  # Saved results of format version 1 have none.
+        if found.within is not None:
+            return found
+        return found._replace(within=within_sides(*given, found.side, needs_sides(self.outside, found)))
 
     @cached_property
     def verdicts(self) -> np.ndarray:

@@ -9,7 +9,7 @@ from cheeger.cuts.refine import refine
 from cheeger.cuts.schedule import for_each_block
 from cheeger.cuts.shed import shed
 from cheeger.cuts.sweep import sweep
-from cheeger.cuts.tighten import goal_of
+from cheeger.cuts.tighten import goal_of, within_reach
 from cheeger.graph.blocks import Blocks, components, joined, select_blocks, single_block, split
 from cheeger.graph.csr import LABEL, Csr
 from cheeger.linalg.engine import ROUGH_TOL, Engine
@@ -68,16 +68,19 @@ def _cut_large(csr: Csr, demand: Settings) -> np.ndarray:
     if values[0] >= target:
         return np.zeros(csr.n, LABEL)
     side, conductance = sweep(csr, vectors[:, 0])
-    if conductance >= demand.phi and demand.effort > 0:
-        found = blank_brackets(block := single_block(csr))
+    block = single_block(csr)
+    goal = goal_of(demand.effort, 1, np.array([demand.phi]))
+    has_flows = within_reach(block, goal)[0] > demand.phi
+    if conductance >= demand.phi and has_flows:
+        found = blank_brackets(block)
         found.lower[0] = 0.0
         found.upper[0] = conductance
         found.side[:] = side
-        close_gaps(block, np.zeros(1), values[:1] / 2, found, goal_of(demand.effort, 1, np.array([demand.phi])))
+        close_gaps(block, np.zeros(1), values[:1] / 2, found, goal)
         if found.lower[0] >= demand.phi:
             return np.zeros(csr.n, LABEL)
         side, conductance = found.side, found.upper[0]
-    is_sparse = conductance < demand.phi and demand.effort > 0
+    is_sparse = conductance < demand.phi and has_flows
     balanced = csr.mass @ side >= _APPENDAGE * csr.mass.sum()
     if balanced and (is_sparse or values[0] < _WITHIN_REACH * target):
         return side.astype(LABEL)

@@ -2,10 +2,18 @@
 
 import numpy as np
 
-from cheeger.cuts.branches import FAR_SPARSER_THAN_WITHIN, Splits
+from cheeger.cuts.branches import Splits
 
 VERDICTS = ("sound", "loose", "splits", "single")
-FAR_SPARSER_THAN_BOUNDARY = 1.5
+FAR_SPARSER_THAN_BOUNDARY = 1.75  # Flags about a tenth of the clusters that hold one known class.
+FAR_SPARSER_THAN_WITHIN = 5.0  # Halving a mesh or a chain at most doubles its conductance.
+
+
+def needs_sides(outside: np.ndarray, splits: Splits) -> np.ndarray:
+    """Mark the clusters whose verdict depends on the cuts within their two sides."""
+    return (FAR_SPARSER_THAN_BOUNDARY * splits.conductance > outside) & (
+        FAR_SPARSER_THAN_WITHIN * splits.conductance <= 1
+    )
 
 
 def judge(sizes: np.ndarray, outside: np.ndarray, lower: np.ndarray, splits: Splits) -> np.ndarray:

@@ -69,11 +69,12 @@ def bracket(
         found = _bracket(blocks, settings, risk)
     else:
         found = blank_brackets(blocks)
-        splits = Splits(found.side.copy(), found.upper.copy(), found.upper.copy())
+        splits = Splits(found.side.copy(), found.upper.copy())
         for which, rows, part in remotely(executor, _bracket, blocks, settings, risk):
             _enter(found, which, rows, part)
             if settings.splits:
-                splits.side[rows], splits.conductance[which], splits.within[which] = part.splits
+                splits.side[rows] = part.splits.side
+                splits.conductance[which] = part.splits.conductance
         found = found._replace(splits=splits if settings.splits else None)
     if not settings.certify:
         nothing = np.zeros(blocks.count, bool)

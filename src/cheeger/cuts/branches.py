@@ -9,14 +9,13 @@ import numpy as np
 
 from cheeger.cuts.giants import find_giants, lift_sides
 from cheeger.cuts.sweep import measure_sides
-from cheeger.graph.blocks import Blocks, joined, select_blocks, split
+from cheeger.graph.blocks import Blocks, joined, split
 from cheeger.multilevel.consensus import consensus
 from cheeger.multilevel.dendrogram import CUT, MASS, Dendrogram, cut_tree, dendrogram
 from cheeger.multilevel.polish import Level, move_nested
 from cheeger.runtime.jit import kernel
 
 SUBSTANTIAL = 0.15  # Of a cluster's volume, on each side of a cut that splits it.
-FAR_SPARSER_THAN_WITHIN = 5.0  # Halving a mesh or a chain at most doubles its conductance.
 
 
 class Splits(NamedTuple):
@@ -24,23 +23,23 @@ class Splits(NamedTuple):
 
     side: np.ndarray  # Per row.
     conductance: np.ndarray  # Per block; infinite if there is no such cut.
-    within: np.ndarray  # The same for the weaker of the two sides, at most 1. NaN where it could decide nothing.
+    within: np.ndarray | None = None  # The same for the weaker side, once sought. NaN where it could decide nothing.
 
 
 def find_splits(blocks: Blocks) -> Splits:
-    if blocks.count == 0:
-        return Splits(np.zeros(0, bool), np.zeros(0), np.zeros(0))
-    side, conductance = substantial_cuts(blocks, SUBSTANTIAL)
-    within = np.full(blocks.count, np.nan)
-    if len(which := np.flatnonzero(FAR_SPARSER_THAN_WITHIN * conductance <= 1)):
-        chosen, rows = select_blocks(blocks, which)
-        halves = split(joined(chosen), 2 * _owners(chosen) + side[rows], 2 * chosen.count)
-        within[which] = np.minimum(substantial_cuts(halves, SUBSTANTIAL)[1].reshape(-1, 2).min(axis=1), 1)
-    return Splits(side, conductance, within)
+    return Splits(*substantial_cuts(blocks, SUBSTANTIAL))
+
+
+def weakest_within_sides(blocks: Blocks, side: np.ndarray) -> np.ndarray:
+    """Return the least conductance, at most 1, that is found for a substantial cut of either side of each block."""
+    halves = split(joined(blocks), 2 * _owners(blocks) + side, 2 * blocks.count)
+    return np.minimum(find_splits(halves).conductance.reshape(-1, 2).min(axis=1), 1)
 
 
 def substantial_cuts(blocks: Blocks, share: float) -> tuple[np.ndarray, np.ndarray]:
     """Return the lighter side and the conductance of each block's sparse cut whose sides have `share` of its mass."""
+    if blocks.count == 0:
+        return np.zeros(0, bool), np.zeros(0)
     giants = find_giants(blocks, share)
     side = lift_sides(blocks, giants, branch_cuts(giants.blocks, giants.floors))
     return side, measure_sides(blocks, side)
@@ -53,7 +52,7 @@ def branch_cuts(blocks: Blocks, floors: np.ndarray) -> np.ndarray:
     csr, owners = joined(blocks), _owners(blocks)
     volumes = np.bincount(owners, csr.mass)
     densities = np.divide(1, volumes, out=np.ones_like(volumes), where=volumes > 0)
-    # The cuts decide verdicts, which must not change with the seed. Two runs are enough.
+    # The cuts decide verdicts, which must not change with the seed. One run is enough.
     tree = dendrogram(csr, owners, consensus(blocks, densities, 0, budget=0), densities, 0)
     names = np.full(blocks.count, -1)
     _choose_branches(tree, blocks.offsets, volumes, floors, names, densities)

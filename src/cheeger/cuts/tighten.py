@@ -11,12 +11,14 @@ from cheeger.graph.blocks import Blocks, counted_block_view
 from cheeger.runtime.jit import driver
 from cheeger.runtime.threads import interruptibly
 
-_MOST_ROUNDS = 256  # At effort 1. They take a block of 20,000 edges about a fifth of a second.
-_ROUNDS_TIMES_ROOT_SIZE = 14_000  # A larger block gets this many rounds over the square root of its size.
+_MOST_ROUNDS = 256  # At effort 1. Small blocks with 20,000 edges in all then take a fifth of a second.
+_FEWEST_ROUNDS = 8
+_WORK = 1_200_000  # Between those, rounds times the block's size.
 _VERTEX_SIZE = 4  # In arcs.
 _UNDECIDED = 4  # Times as many rounds for a block that a threshold has not yet decided.
 _NANOSECONDS = 12  # Per round and unit of size.
 _GOOD_ENOUGH = 0.3  # The relative gap that is not worth the last round. Earlier rounds settle for less, in proportion.
+_EFFICIENCY = 0.15  # Of what a root's edges could carry, about what a round gains.
 _WARMING_UP = 8  # Rounds before progress is judged.
 OPTIMAL = 1e-6  # Bounds that differ by less than this, relatively, have met. The margin for rounding is far less.
 
@@ -37,21 +39,24 @@ def goal_of(effort: float, count: int, thresholds: np.ndarray | None) -> Goal:
 
 def round_budget(blocks: Blocks, effort: float) -> np.ndarray:
     """Return the most rounds for each block, which depends on its own size alone."""
-    return (effort * np.minimum(_MOST_ROUNDS, _ROUNDS_TIMES_ROOT_SIZE / np.sqrt(_sizes(blocks)))).astype(np.int64)
+    return (effort * np.clip(_WORK / _sizes(blocks), _FEWEST_ROUNDS, _MOST_ROUNDS)).astype(np.int64)
 
 
-def worth_routing(blocks: Blocks, known: np.ndarray, upper: np.ndarray, goal: Goal) -> np.ndarray:
-    """Mark the blocks whose `known` lower bound leaves a gap that flows could narrow.
+def within_reach(blocks: Blocks, goal: Goal) -> np.ndarray:
+    """Return about the highest bound that the rounds could prove for each block.
 
     A flow must squeeze all the mass through its root's edges, so each round adds at most that root's share of the
     volume to the bound. That rules out large expanders, for which the eigenvalue is the better bound anyway.
     """
     mass, starts = blocks.csr.mass, blocks.offsets[:-1]
-    volumes = np.add.reduceat(mass, starts)
-    heaviest = np.maximum.reduceat(mass, starts)
-    within_reach = round_budget(blocks, goal.effort) * heaviest > np.fmax(known, goal.thresholds) * (volumes - heaviest)
+    share = np.maximum.reduceat(mass, starts) / np.add.reduceat(mass, starts)
+    return _EFFICIENCY * round_budget(blocks, goal.effort) * share
+
+
+def worth_routing(blocks: Blocks, known: np.ndarray, upper: np.ndarray, goal: Goal) -> np.ndarray:
+    """Mark the blocks whose `known` lower bound leaves a gap that flows could narrow."""
     decided = (known >= goal.thresholds) | (upper < goal.thresholds)
-    return within_reach & ~decided & (upper > known * (1 + OPTIMAL))
+    return (within_reach(blocks, goal) > np.fmax(known, goal.thresholds)) & ~decided & (upper > known * (1 + OPTIMAL))
 
 
 def tighten(

@@ -63,7 +63,7 @@ def to_document(result: Clustering) -> Document:
         "verdict": result.verdicts.tolist(),
         "splitting_cut": names_by_cluster(result.splitting_side),
         "splitting_conductance": nullable(np.where(splitting, result.splits.conductance, np.nan)),
-        "weakest_within_sides": nullable(np.where(splitting, result.splits.within, np.nan)),
+        "weakest_within_sides": nullable(np.where(splitting, np.asarray(result.splits.within), np.nan)),
     }
     document = {
         "format": FORMAT,

@@ -26,7 +26,10 @@ _STALLED = 0.9  # A round that keeps more than this share of the vertices is the
 
 
 def consensus(blocks: Blocks, densities: np.ndarray, seed: int, budget: int = _BUDGET) -> np.ndarray:
-    """Return a label for each row, with no number unused. Block i is searched at `densities[i]` (see `louvain`)."""
+    """Return a label for each row, with no number unused. Block i is searched at `densities[i]` (see `louvain`).
+
+    A `budget` of 0 asks for a single run.
+    """
     csr, offsets = blocks.csr, blocks.offsets
     counts = np.empty(blocks.count, np.int64)
     _plan_runs(csr, offsets, budget, counts)
@@ -49,6 +52,8 @@ def consensus(blocks: Blocks, densities: np.ndarray, seed: int, budget: int = _B
 @inlined
 def _run_count(n: int, arcs: int, budget: int) -> int:
     """An even number, so that two threads finish together. A tiny graph has few answers to choose from."""
+    if budget == 0:
+        return 1
     return 2 * max(1, min(_MOST_RUNS, n // 2, budget // (arcs + 2 * n)) // 2)
 
 
