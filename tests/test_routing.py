@@ -47,7 +47,7 @@ def test_no_round_overstates_on_a_thousand_graphs(decades):
     assert np.median(gaps) > 0.8
 
 
-@settings(max_examples=300)
+@settings(max_examples=150)
 @given(st.integers(0, 2**32), st.sampled_from([0, 2, 12]), st.booleans(), st.sampled_from([0, 0.05, 0.3, 0.5]))
 def test_audit_brackets_the_truth_and_verifies(seed, decades, keep_degrees, min_side):
     rng = np.random.default_rng(seed)

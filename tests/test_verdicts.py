@@ -33,10 +33,10 @@ def test_a_stray_vertex_neither_splits_a_cluster_nor_hides_a_split():
 
 @pytest.fixture(scope="module")
 def result():
-    """Two of the six blocks share a label, one is halved, and one vertex stands alone."""
+    """Two of the six blocks share a label, one lacks a third of its vertices, and one vertex stands alone."""
     matrix, labels = graphs.planted([100] * 6, 14, 4)
-    labels = np.array(["pair", "pair", "a", "b", "c", "half"], object)[labels]
-    labels[550:] = "other half"
+    labels = np.array(["pair", "pair", "a", "b", "c", "part"], object)[labels]
+    labels[566:] = None
     labels[599] = "alone"
     return audit(matrix, labels)
 
@@ -47,8 +47,7 @@ def test_each_verdict_on_planted_blocks(result):
         "a": "sound",
         "b": "sound",
         "c": "sound",
-        "half": "loose",
-        "other half": "loose",
+        "part": "loose",
         "alone": "single",
     }
     side = result.splitting_cut(result.labels[0]).mask
@@ -59,18 +58,18 @@ def test_each_verdict_on_planted_blocks(result):
 
 def test_the_summary_and_frames_carry_the_verdicts(result):
     assert repr(result).startswith(
-        "7 clusters: 3 sound, 2 loose, 1 splits, 1 single. A sparse cut splits cluster pair."
+        "6 clusters: 3 sound, 1 loose, 1 splits, 1 single. A sparse cut splits cluster pair."
     )
     assert result.to_polars("cluster")["verdict"].to_list() == result.verdicts.tolist()
     vertices = result.to_pandas()
-    assert vertices["verdict"].tolist() == result.verdicts[result.labels].tolist()
+    assert vertices["verdict"].fillna("").tolist() == [*result.verdicts[result.labels[:566]], *[""] * 33, "single"]
     assert np.array_equal(vertices["in_splitting_cut"], result.splitting_cut(result.labels[0]).mask)
 
 
 @pytest.mark.parametrize(
     ("name", "change", "problem"),
     [
-        ("half", {"verdict": "sound"}, '"verdict" is saved as sound, but is loose'),
+        ("part", {"verdict": "sound"}, '"verdict" is saved as sound, but is loose'),
         ("pair", {"splitting_conductance": 0.001}, "the splitting cut is not as sparse"),
         ("pair", {"splitting_cut": [0]}, "the splitting cut is not as sparse"),
     ],

@@ -32,7 +32,8 @@ def find_splits(blocks: Blocks) -> Splits:
 
 def weakest_within_sides(blocks: Blocks, side: np.ndarray) -> np.ndarray:
     """Return the least conductance, at most 1, that is found for a substantial cut of either side of each block."""
-    halves = split(joined(blocks), 2 * _owners(blocks) + side, 2 * blocks.count)
+    csr = joined(blocks)
+    halves = split(csr, 2 * _owners(blocks) + side, 2 * blocks.count, loops=np.maximum(csr.mass - csr.degrees(), 0))
     return np.minimum(find_splits(halves).conductance.reshape(-1, 2).min(axis=1), 1)
 
 

@@ -27,10 +27,11 @@ _MEMORY = 0.8  # What is left of the older landmarks' distances after each new o
 _CANDIDATE_ROOTS = 16
 _HEADROOM = 3.0  # Over the sharpness: the most, relatively, by which a new flow may lift an edge above the peak.
 _IDLE_LENGTH = 1.5  # Over the squared sharpness, beside 1 for the most congested edge: no detour is free.
+_LEAST_PEAK = 1e-9  # No flow at all is needed if the root holds so much mass that no cut counts.
 _ROUNDING = 2.0**-49  # Per arc and per round: several times what the sums, products and quotients can lose.
 
 # The entries of `Routing.figures`.
-ROUNDS, PEAK, LEFT_OUT, TOO_FAR, SHARE, SWEEP, SWEEP_START, CARRIED = range(8)
+ROUNDS, PEAK, LEFT_OUT, TOO_FAR, SHARE, SWEEP, SWEEP_START, CARRIED, CENTROID = range(9)
 
 
 class Network(NamedTuple):
@@ -80,7 +81,7 @@ def start_routing(csr: Csr, floor: float) -> tuple[Network, Routing]:
         np.empty(n),
         np.zeros(n),
         Heap(np.zeros(n + 1, INDEX), np.empty(n + 1), np.zeros(n, INDEX)),
-        np.zeros(8),
+        np.zeros(9),
     )
     state.figures[TOO_FAR] = np.inf
     return network, state
@@ -119,7 +120,11 @@ def route(network: Network, state: Routing) -> float:
     figures = state.figures
     round_ = signed(figures[ROUNDS])
     is_landmark = round_ < _FIRST_LANDMARKS or round_ % _LANDMARK_EVERY == 0
-    _find_distances(network, state, _root(network, state, round_, 1 if is_landmark else _CANDIDATE_ROOTS))
+    if round_ == _FIRST_LANDMARKS:
+        root = signed(figures[CENTROID])  # In a tree, this one flow proves the best bound.
+    else:
+        root = _root(network, state, round_, 1 if is_landmark else _CANDIDATE_ROOTS)
+    _find_distances(network, state, root)
     if is_landmark:
         farthest = state.distances[state.order[len(state.order) - 1]]
         for u in range(len(state.order)):
@@ -185,7 +190,8 @@ def _find_distances(network: Network, state: Routing, root: int) -> None:
 def _gather(network: Network, state: Routing) -> float:
     """From the farthest vertex inwards, pass all that each holds to nearer neighbours. Return the mass left out.
 
-    On the way, note the sparsest cut between near and far. It is an estimate, since its sums may cancel.
+    On the way, note the sparsest cut between near and far. It is an estimate, since its sums may cancel. Also note
+    the farthest vertex that most of the mass passes through.
     """
     indptr, heads, edges, weights, mass, floor = network
     distances, held, portions, flow, figures = state.distances, state.held, state.portions, state.flow, state.figures
@@ -198,6 +204,7 @@ def _gather(network: Network, state: Routing) -> float:
         flow[edge] = 0.0
     figures[SWEEP] = np.inf
     figures[CARRIED] = n
+    figures[CENTROID] = state.order[0]
     left_out = far_mass = cut = 0.0
     for place in range(n - 1, 0, -1):
         u = state.order[place]
@@ -219,6 +226,8 @@ def _gather(network: Network, state: Routing) -> float:
             total += portions[arc - first]
             cut += -weight if held[v] < 0 else weight
         amount = held[u]
+        if 2 * amount > volume and figures[CENTROID] == state.order[0]:
+            figures[CENTROID] = u
         for arc in range(first, indptr[u + 1]):
             passed = amount * (portions[arc - first] / total)
             flow[edges[arc]] += passed
@@ -277,7 +286,7 @@ def _best_share(network: Network, state: Routing, left_out: float, sharpness: fl
 @subroutine
 def _mix(network: Network, state: Routing, share: float, sharpness: float) -> None:
     weights, congestion, figures = network.weights, state.congestion, state.figures
-    peak = 0.0
+    peak = _LEAST_PEAK
     for edge in range(len(weights)):
         congestion[edge] = (1 - share) * congestion[edge] + share * (state.flow[edge] / weights[edge])
         peak = max(peak, congestion[edge])

@@ -50,7 +50,7 @@ def check_flows(
         left_out = (kept * left_out + offer.share * mass[~carried].sum()) * (1 + rounding)
         congestion = kept * congestion + offer.share * flow / upper.data
         shortfall = 0.0 if left_out == 0 else left_out / floor if floor > 0 else np.inf
-        if arrived - shortfall >= bound * congestion.max() > 0:
+        if arrived - shortfall > bound * congestion.max():
             return TRUE
     return UNKNOWN
 
