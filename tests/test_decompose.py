@@ -67,10 +67,14 @@ def test_one_vector_sheds_nearly_all_appendages_and_nothing_else():
     labels = shed(Graph(matrix).csr, 0.02, np.ones(5000), 500.0, np.random.default_rng(0))[1]
     assert labels.max() >= 190
     assert not labels[:3000].any()
-    assert decompose(matrix, 0.02).k == 1  # The tails hold the eigenvalue down, but their conductance is 1/19.
     result = decompose(matrix, 0.02, effort=0)
     assert len(set(result.labels[:3000])) == 1
     assert result.details["cut_share"] == pytest.approx(400 / matrix.sum())
+
+
+def test_appendages_that_only_hold_the_eigenvalue_down_stay():
+    matrix = with_tails(graphs.expander(400), 20, 10)  # Each has conductance 1/19.
+    assert (decompose(matrix, 0.02).k, decompose(matrix, 0.02, effort=0).k) == (1, 21)
 
 
 def test_repair_moves_strays_and_never_cuts_more():

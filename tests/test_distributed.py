@@ -84,7 +84,8 @@ def test_an_audit_gives_the_answers_of_one_process(client, mixed, keep_degrees, 
     assert_same_as_one_process(result, *mixed, keep_degrees=keep_degrees)
     assert sorted(path.name for path in paths[2].iterdir()) == ["clusters", "summary.json", "vertices"]
     assert json.loads((paths[2] / "summary.json").read_text()) == result.to_dict()
-    assert f"{result.weak} weak" in repr(result).splitlines()[0]
+    assert f"{result.weak} weak" in repr(result).splitlines()[1]
+    assert sum(result.verdicts.values()) == result.k
 
 
 @pytest.mark.parametrize("keep_degrees", [False, True])

@@ -51,7 +51,7 @@ def test_the_page_stands_alone_and_needs_no_matplotlib(result, tmp_path, monkeyp
     monkeypatch.setitem(sys.modules, "matplotlib", None)
     write_report(result, tmp_path / "report.html")
     page = (tmp_path / "report.html").read_text("utf-8")
-    assert re.search(r"<body>\s*<header class=\"weak\">\s*<h1>1 of 3 clusters is weak", page)
+    assert re.search(r"<body>\s*<header class=\"weak\">\s*<h1>3 clusters: ", page)
     assert not re.search(r"https?:|<link|<img|url\(", page)
 
 

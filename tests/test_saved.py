@@ -93,7 +93,7 @@ def test_another_graph_is_refused_with_the_difference(result):
     [
         (lambda text: text[:100], "not complete JSON"),
         (lambda text: "[1, 2]", "not a saved result"),
-        (lambda text: text.replace('"version": 1', '"version": 2'), "version 2.*upgrade"),
+        (lambda text: text.replace('"version": 2', '"version": 3'), "version 3.*upgrade"),
         (lambda text: text.replace('"labels"', '"lables"'), '"labels" is missing'),
         (lambda text: text.replace('"threshold": 0.1', '"threshold": NaN'), '"threshold" cannot be nan'),
         (lambda text: text.replace('"007"', '"7"'), "names '7' twice"),

@@ -29,9 +29,10 @@ def test_printed_bounds_stay_true_and_close(value):
 
 def test_the_verdict_comes_first(graph):
     lines = summary_lines(audit(graph, LABELS, 0.1))
-    assert lines[0] == "1 of 3 clusters is weak, with a cut of conductance below 0.1 inside; 2 certified, 0 undecided."
-    assert "cluster <b>loose: it separates 4 of 8 vertices at conductance 0.077." in lines[1]
-    assert lines[-2:] == ["Unassigned (label -1): 1 vertex.", "All lower bounds are exact."]
+    assert lines[0] == "3 clusters: 1 sound, 1 splits, 1 single. A sparse cut splits cluster <b>loose."
+    assert lines[1] == "1 of 3 clusters is weak, with a cut of conductance below 0.1 inside; 2 certified, 0 undecided."
+    assert "cluster <b>loose: it separates 4 of 8 vertices at conductance 0.077, which is proved optimal." in lines[2]
+    assert lines[-2:] == ["Unassigned (label -1): 1 vertex.", "All lower bounds were proved without randomness."]
 
 
 @pytest.mark.parametrize(
@@ -42,7 +43,7 @@ def test_the_verdict_comes_first(graph):
         (graphs.barbell(4), [0, 1] * 2 + [1, 0] * 2, {}, "1 of 2 clusters is disconnected."),
         (graphs.barbell(4), [0] * 8, {"certify": False}, "Certificates were skipped"),
         (graphs.barbell(4), [0] * 8, {"keep_degrees": True}, "degrees of the whole graph"),
-        (graphs.cycle(40), [0] * 40, {"threshold": 0.04}, "1 of 1 cluster is undecided"),
+        (graphs.cycle(40), [0] * 40, {"threshold": 0.04, "effort": 0}, "1 of 1 cluster is undecided"),
         (graphs.expander(3000), [0] * 3000, {}, "any lower bound is wrong is at most 1e-09"),
         (graphs.barbell(4), [-1] * 8, {}, "There are no clusters."),
     ],
@@ -53,10 +54,10 @@ def test_each_kind_of_result_is_told_plainly(matrix, labels, options, words):
 
 def test_the_table_is_worst_first_and_counts_what_it_leaves_out(graph):
     table = cluster_table(audit(graph, LABELS, 0.1), 2)
-    assert table.headers == ("cluster", "size", "outside", "inside lower", "inside upper", "status", "weakest cut")
-    assert table.rows[0][:6] == ("<b>loose", "8", "0.0714", "0.0769", "0.077", "weak")
+    assert table.headers == ("cluster", "size", "outside", "inside lower", "inside upper", "verdict", "status", "weakest cut")
+    assert table.rows[0][:7] == ("<b>loose", "8", "0.0714", "0.0769", "0.077", "splits", "weak")
     assert table.rows[1][0] == "tight"
-    assert table.footer == "... and 1 stronger cluster"
+    assert table.footer == "... and 1 more cluster"
 
 
 def test_names_stay_text(graph):
