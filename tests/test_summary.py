@@ -54,7 +54,16 @@ def test_each_kind_of_result_is_told_plainly(matrix, labels, options, words):
 
 def test_the_table_is_worst_first_and_counts_what_it_leaves_out(graph):
     table = cluster_table(audit(graph, LABELS, 0.1), 2)
-    assert table.headers == ("cluster", "size", "outside", "inside lower", "inside upper", "verdict", "status", "weakest cut")
+    assert table.headers == (
+        "cluster",
+        "size",
+        "outside",
+        "inside lower",
+        "inside upper",
+        "verdict",
+        "status",
+        "weakest cut",
+    )
     assert table.rows[0][:7] == ("<b>loose", "8", "0.0714", "0.0769", "0.077", "splits", "weak")
     assert table.rows[1][0] == "tight"
     assert table.footer == "... and 1 more cluster"

@@ -23,6 +23,10 @@ def test_a_featureless_graph_is_sound(matrix):
     assert verdict(matrix, certify=False) == "loose"
 
 
+def test_a_large_cluster_splits_too():
+    assert verdict(graphs.planted([4000, 4000], 14, 0.2)[0]) == "splits"
+
+
 def test_a_stray_vertex_neither_splits_a_cluster_nor_hides_a_split():
     stray = sp.csr_array((1, 1))
     assert verdict(sp.block_diag([graphs.clique(20), stray])) == "loose"

@@ -4,6 +4,7 @@ from concurrent.futures import Executor
 
 import numpy as np
 
+from cheeger.clustering.verdicts import could_split, needs_sides
 from cheeger.cuts.bracket import FAILURE_PROBABILITY, Brackets, Settings, bracket
 from cheeger.cuts.branches import Splits, find_splits, weakest_within_sides
 from cheeger.graph.blocks import Blocks, split
@@ -24,22 +25,29 @@ def inside_bounds(
     return found._replace(side=_per_vertex(graph, blocks, found.side), splits=splits)
 
 
-def inside_splits(graph: Graph, labels: np.ndarray, keep_degrees: bool) -> Splits:
-    blocks = _clusters(graph, labels, keep_degrees)
-    splits = find_splits(blocks)
-    return splits._replace(side=_per_vertex(graph, blocks, splits.side))
+def complete_splits(
+    graph: Graph, labels: np.ndarray, keep_degrees: bool, known: Splits | None, outside: np.ndarray, lower: np.ndarray
+) -> Splits:
+    """Seek the splits that are not `known`, and the cuts within their sides, wherever they could change a verdict.
 
+    `lower` has lower bounds on the splits' conductances, or NaN.
+    """
+    k = len(outside)
+    side = np.zeros(graph.n, bool) if known is None else known.side.copy()
+    conductance = np.full(k, np.nan) if known is None else known.conductance.copy()
 
-def within_sides(
-    graph: Graph, labels: np.ndarray, keep_degrees: bool, side: np.ndarray, wanted: np.ndarray
-) -> np.ndarray:
-    """Return `weakest_within_sides` for the clusters marked in `wanted`, and NaN for the others."""
-    within = np.full(len(wanted), np.nan)
-    if wanted.any():
+    def some(wanted: np.ndarray) -> Blocks:
         numbers = np.append(np.where(wanted, np.cumsum(wanted) - 1, -1), -1)
-        blocks = _clusters(graph, numbers[labels], keep_degrees)
+        return _clusters(graph, numbers[labels], keep_degrees)
+
+    if (wanted := np.isnan(conductance) & could_split(outside, lower)).any():
+        blocks = some(wanted)
+        side[blocks.vertices], conductance[wanted], _ = find_splits(blocks)
+    within = np.full(k, np.nan)
+    if (wanted := needs_sides(outside, conductance)).any():
+        blocks = some(wanted)
         within[wanted] = weakest_within_sides(blocks, side[blocks.vertices])
-    return within
+    return Splits(side, conductance, within)
 
 
 def _clusters(graph: Graph, labels: np.ndarray, keep_degrees: bool) -> Blocks:

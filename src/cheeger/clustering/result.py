@@ -8,11 +8,11 @@ from typing import TYPE_CHECKING, Any, Literal
 
 import numpy as np
 
-from cheeger.clustering.inside import inside_splits, within_sides
+from cheeger.clustering.inside import complete_splits
 from cheeger.clustering.summary import cluster_table, summary_lines
-from cheeger.clustering.verdicts import judge, needs_sides
+from cheeger.clustering.verdicts import judge
 from cheeger.cuts.bracket import Brackets
-from cheeger.cuts.branches import Splits
+from cheeger.cuts.branches import SUBSTANTIAL, Splits
 from cheeger.cuts.result import Cut
 from cheeger.graph.blocks import group_by
 from cheeger.graph.core import Graph
@@ -99,12 +99,12 @@ class Clustering:
 
     @cached_property
     def splits(self) -> Splits:
-        """Each cluster's best substantial cut. The cuts within its sides are sought only when a verdict is read."""
-        given = self.graph, self.labels, self.keep_degrees
-        found = self.brackets.splits or inside_splits(*given)  # Saved results of format version 1 have none.
-        if found.within is not None:
-            return found
-        return found._replace(within=within_sides(*given, found.side, needs_sides(self.outside, found)))
+        """Each cluster's best substantial cut. Part of the search for it waits until a verdict is read."""
+        known = self.brackets.splits
+        if known is not None and known.within is not None:
+            return known
+        lower = self.inside_lower if self.min_side <= SUBSTANTIAL else np.zeros(self.k)
+        return complete_splits(self.graph, self.labels, self.keep_degrees, known, self.outside, lower)
 
     @cached_property
     def verdicts(self) -> np.ndarray:

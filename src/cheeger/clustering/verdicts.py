@@ -9,11 +9,14 @@ FAR_SPARSER_THAN_BOUNDARY = 1.75  # Flags about a tenth of the clusters that hol
 FAR_SPARSER_THAN_WITHIN = 5.0  # Halving a mesh or a chain at most doubles its conductance.
 
 
-def needs_sides(outside: np.ndarray, splits: Splits) -> np.ndarray:
-    """Mark the clusters whose verdict depends on the cuts within their two sides."""
-    return (FAR_SPARSER_THAN_BOUNDARY * splits.conductance > outside) & (
-        FAR_SPARSER_THAN_WITHIN * splits.conductance <= 1
-    )
+def could_split(outside: np.ndarray, lower: np.ndarray) -> np.ndarray:
+    """Mark the clusters whose lower bound, which may be NaN, does not rule out the verdict "splits"."""
+    return ~((FAR_SPARSER_THAN_BOUNDARY * lower > outside) & (FAR_SPARSER_THAN_WITHIN * lower > 1))
+
+
+def needs_sides(outside: np.ndarray, conductance: np.ndarray) -> np.ndarray:
+    """Mark the clusters whose verdict depends on the cuts within the sides of their split."""
+    return (FAR_SPARSER_THAN_BOUNDARY * conductance > outside) & (FAR_SPARSER_THAN_WITHIN * conductance <= 1)
 
 
 def judge(sizes: np.ndarray, outside: np.ndarray, lower: np.ndarray, splits: Splits) -> np.ndarray:

@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from cheeger.cuts.batch import BATCHED_SIZE, ENUMERATED_SIZE, batch_cost, enumerate_cuts, small_gaps
-from cheeger.cuts.branches import SUBSTANTIAL, Splits, branch_cuts, find_splits
+from cheeger.cuts.branches import Splits, branch_cuts, find_splits
 from cheeger.cuts.giants import Giants, find_giants, lift_sides
 from cheeger.cuts.polish import polished_sides
 from cheeger.cuts.schedule import for_each_batch, for_each_block, remotely
@@ -22,6 +22,7 @@ from cheeger.runtime.progress import announce
 from cheeger.runtime.threads import serial_blas
 
 FAILURE_PROBABILITY = 1e-9
+_SPLIT_AT_ONCE = 50_000  # Arcs. A larger block's splits wait until a verdict needs them.
 _PROVABLE = 0.9  # Of an eigenvalue's estimate: what a certificate reaches when it has no threshold to aim at.
 
 
@@ -106,7 +107,7 @@ def _enter(found: Brackets, which: np.ndarray, rows: np.ndarray, part: Brackets)
 def _bracket(blocks: Blocks, settings: Settings, risk: float) -> Brackets:
     """`risk` is the chance of a false bound that each block may take."""
     found = blank_brackets(blocks)
-    splits = find_splits(blocks) if settings.splits else None
+    splits = find_splits(blocks, _SPLIT_AT_ONCE) if settings.splits else None
     if blocks.count == 0:
         return found._replace(splits=splits)
     giants = find_giants(blocks, settings.min_side)
@@ -134,7 +135,7 @@ def _bracket_giants(giants: Giants, hint: np.ndarray | None, settings: Settings,
         part, expected = _by_eigenvalues(chosen, floors[which], thresholds, settings, risk)
         if hint is not None:
             _adopt(chosen, floors[which], hint[rows], part)
-        if settings.min_side > 0 and not (hint is not None and settings.min_side == SUBSTANTIAL):
+        if settings.min_side > 0:
             _adopt(chosen, floors[which], branch_cuts(chosen, floors[which]), part)
         if settings.effort > 0:
             known = expected if settings.threshold is None else part.lower

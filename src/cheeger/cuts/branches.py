@@ -9,7 +9,7 @@ import numpy as np
 
 from cheeger.cuts.giants import find_giants, lift_sides
 from cheeger.cuts.sweep import measure_sides
-from cheeger.graph.blocks import Blocks, joined, split
+from cheeger.graph.blocks import Blocks, joined, select_blocks, split
 from cheeger.multilevel.consensus import consensus
 from cheeger.multilevel.dendrogram import CUT, MASS, Dendrogram, cut_tree, dendrogram
 from cheeger.multilevel.polish import Level, move_nested
@@ -22,12 +22,20 @@ class Splits(NamedTuple):
     """The sparsest cut found in each block among those with two substantial sides."""
 
     side: np.ndarray  # Per row.
-    conductance: np.ndarray  # Per block; infinite if there is no such cut.
+    conductance: np.ndarray  # Per block; infinite if there is no such cut, and NaN if none was sought.
     within: np.ndarray | None = None  # The same for the weaker side, once sought. NaN where it could decide nothing.
 
 
-def find_splits(blocks: Blocks) -> Splits:
-    return Splits(*substantial_cuts(blocks, SUBSTANTIAL))
+def find_splits(blocks: Blocks, most_arcs: float = np.inf) -> Splits:
+    """Seek the cuts of the blocks that have at most that many arcs."""
+    found = Splits(np.zeros(blocks.csr.n, bool), np.full(blocks.count, np.nan))
+    if len(which := np.flatnonzero(np.diff(blocks.csr.indptr[blocks.offsets]) <= most_arcs)):
+        chosen, rows = select_blocks(blocks, which)
+        giants = find_giants(chosen, SUBSTANTIAL)
+        side = lift_sides(chosen, giants, branch_cuts(giants.blocks, giants.floors))
+        found.conductance[which] = measure_sides(chosen, side)
+        found.side[rows] = side
+    return found
 
 
 def weakest_within_sides(blocks: Blocks, side: np.ndarray) -> np.ndarray:
@@ -35,15 +43,6 @@ def weakest_within_sides(blocks: Blocks, side: np.ndarray) -> np.ndarray:
     csr = joined(blocks)
     halves = split(csr, 2 * _owners(blocks) + side, 2 * blocks.count, loops=np.maximum(csr.mass - csr.degrees(), 0))
     return np.minimum(find_splits(halves).conductance.reshape(-1, 2).min(axis=1), 1)
-
-
-def substantial_cuts(blocks: Blocks, share: float) -> tuple[np.ndarray, np.ndarray]:
-    """Return the lighter side and the conductance of each block's sparse cut whose sides have `share` of its mass."""
-    if blocks.count == 0:
-        return np.zeros(0, bool), np.zeros(0)
-    giants = find_giants(blocks, share)
-    side = lift_sides(blocks, giants, branch_cuts(giants.blocks, giants.floors))
-    return side, measure_sides(blocks, side)
 
 
 def branch_cuts(blocks: Blocks, floors: np.ndarray) -> np.ndarray:
