@@ -5,17 +5,13 @@ counting, and Ctrl-C during a kernel that returned a tuple of arrays would surfa
 allocate, and leaves its loops over edges to kernels.
 """
 
-import contextlib
-import functools
-import hashlib
-import re
 from collections.abc import Callable
-from pathlib import Path
 from typing import Any, TypeVar, cast
 
 import numba
 import numpy as np
-from numba.core.caching import FunctionCache
+
+from cheeger.runtime.cache import enable_cache
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -23,30 +19,7 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 signed: Callable[[Any], int] = np.int64  # type: ignore[assignment]
 
 _njit: Any = numba.njit
-_SOURCE_ROOT = Path(__file__).parents[2]
 _OPTIONS: dict[str, Any] = {"error_model": "numpy", "no_cfunc_wrapper": True, "_nrt": False}
-
-
-@functools.cache
-def _source(module: str) -> bytes:
-    path = _SOURCE_ROOT.joinpath(*module.split("."))
-    return (path / "__init__.py" if path.is_dir() else path.with_suffix(".py")).read_bytes()
-
-
-@functools.cache
-def _imported_sources_digest(module: str) -> str:
-    digest = hashlib.sha256(_source(module))
-    for imported in re.findall(rb"^from (cheeger\.[\w.]+) import", _source(module), re.MULTILINE):
-        digest.update(_imported_sources_digest(imported.decode()).encode())
-    return digest.hexdigest()
-
-
-class _ImportAwareCache(FunctionCache):
-    """Numba watches only a kernel's own file, so a changed callee in another file would leave stale machine code."""
-
-    def __init__(self, function: Callable[..., Any]) -> None:
-        super().__init__(function)
-        self._cache_file._source_stamp = _imported_sources_digest(function.__module__)
 
 
 def kernel(function: Function) -> Function:
@@ -69,8 +42,7 @@ def driver_subroutine(function: Function) -> Function:
 
 def _cached(function: Function, options: dict[str, Any]) -> Function:
     compiled = _njit(**options, nogil=True)(function)
-    with contextlib.suppress(RuntimeError):  # Numba's word for "no writable cache folder"
-        compiled._cache = _ImportAwareCache(function)
+    enable_cache(compiled, function, options)
     return cast(Function, compiled)
 
 
