@@ -10,14 +10,16 @@ import numpy as np
 
 from cheeger.errors import ConvergenceError
 from cheeger.graph.csr import Csr
-from cheeger.linalg.dense import lapack_eigenpairs
 from cheeger.linalg.lanes import width_of
 from cheeger.linalg.lobpcg import WIDEST_SPREAD, Lobpcg
-from cheeger.linalg.multigrid import Coarsest, Eliminating, Level, Preconditioner
+from cheeger.linalg.multigrid import Eliminating, Level, Preconditioner
 
 _MOST_STEPS = 3000
 _WORTH_REDUCING = 0.45
 _SAFETY = 2.0
+_NARROWEST_SPREAD = 1e3
+_ROUNDING = 1e-14
+_ROUNDING_ENERGY = 1e-30  # No vector of doubles has a Rayleigh quotient that is surer than this.
 
 
 class Eigenpairs(NamedTuple):
@@ -34,28 +36,35 @@ def multilevel_eigenpairs(
     """Return `count` eigenpairs. The columns of `hint` join the start."""
     run = Lobpcg(level.csr, count)
     precondition = level.cycle(width_of(run.vectors))
-    if isinstance(level, Coarsest):
-        run.absorb(lapack_eigenpairs(level.csr, min(len(run.values), level.csr.n - 1))[1])
-    elif not (isinstance(level, Eliminating) and _start_from_reduction(run, level, count, tol, rng)):
+    if not (isinstance(level, Eliminating) and _start_from_reduction(run, level, count, tol, rng)):
         run.absorb_noise(precondition, rng)
     if hint is not None:
         run.absorb(hint)
-    found = converge(run, precondition, count, tol)
+    return completed(converge(run, precondition, count, tol), level.csr, precondition, count, tol, rng)
+
+
+def completed(
+    found: Eigenpairs, csr: Csr, precondition: Preconditioner, count: int, tol: float, rng: np.random.Generator
+) -> Eigenpairs:
+    """Extend `found` to `count` eigenpairs, by those that are so much larger that they must be sought apart."""
     while (resolved := len(found.values)) < count:
-        # The rest are so much larger that they must be sought apart from those found.
-        run, deflated = Lobpcg(level.csr, count), _deflated(precondition, level.csr, found.vectors)
-        run.absorb_noise(deflated, rng)
-        rest = converge(run, deflated, count - resolved, tol)
+        deflation = _Deflation(precondition, csr, found.vectors)
+        run = Lobpcg(csr, count, deflation.project)
+        run.absorb_noise(deflation.precondition, rng)
+        rest = converge(run, deflation.precondition, count - resolved, tol)
         found = Eigenpairs(*(np.concatenate(pair, axis=-1) for pair in zip(found, rest, strict=True)))
+        order = np.argsort(found.values, kind="stable")
+        found = Eigenpairs(*(array[..., order] for array in found))
     return found
 
 
 def converge(run: Lobpcg, precondition: Preconditioner, count: int, tol: float) -> Eigenpairs:
     """Step until the first `count` values, or as many as can be resolved together, are within `tol` of eigenvalues."""
     previous_error = np.inf
+    noise = _ROUNDING_ENERGY * float((run.csr.degrees() / run.csr.mass).max())
     for _ in range(_MOST_STEPS):
-        error, resolved = _step(run, precondition, count)
-        if error * min(1.0, max(0.25, error / previous_error)) * _SAFETY <= tol:
+        error, resolved = _step(run, precondition, count, tol)
+        if error * min(1.0, max(0.25, error / previous_error)) * _SAFETY <= max(tol, noise / run.values[0]):
             drifts, masses, squares = run.find_residuals()[:, :resolved]
             values = np.maximum.accumulate(run.values[:resolved] + drifts / masses)
             return Eigenpairs(values, run.columns(masses**-0.5), np.sqrt(squares / masses))
@@ -63,7 +72,7 @@ def converge(run: Lobpcg, precondition: Preconditioner, count: int, tol: float) 
     raise ConvergenceError(f"the eigenvalues reached a relative error of {error:.1g}, not {tol:.1g}; raise tol")
 
 
-def _step(run: Lobpcg, precondition: Preconditioner, count: int) -> tuple[float, int]:
+def _step(run: Lobpcg, precondition: Preconditioner, count: int, tol: float) -> tuple[float, int]:
     """Take a step. Return the largest relative error of the values before it, and how many values that covers.
 
     Error along an eigenvector outside the block shows in the residual only in proportion to that eigenvalue's
@@ -75,8 +84,10 @@ def _step(run: Lobpcg, precondition: Preconditioner, count: int) -> tuple[float,
     known = int(np.count_nonzero(np.isfinite(after)))
     if known == 0:
         raise FloatingPointError("the eigensolver lost its vectors")
-    resolved = min(count, int(np.count_nonzero(after[:known] <= WIDEST_SPREAD * after[0])))
-    shown = np.maximum(np.abs(alignments[:known]), 1 - after[:known] / before[:known])
+    # Rounding errs by a share of the largest 1 / λ, so a tighter tolerance holds for a narrower range of values.
+    spread = min(WIDEST_SPREAD, max(_NARROWEST_SPREAD, tol / _ROUNDING))
+    resolved = min(count, int(np.count_nonzero(after[:known] <= spread * after[0])))
+    shown = np.maximum(np.abs(alignments[:known]), np.abs(1 - after[:known] / before[:known]))
     gaps = 1 - after[:known] / after[-1] * (1 + min(shown[-1], 1.0) ** 0.5 / 2)
     errors = shown / np.maximum(gaps, np.sqrt(shown) + 1e-300)
     # A guard vector just above the last value may yet overtake it.
@@ -93,7 +104,7 @@ def _start_from_reduction(run: Lobpcg, level: Eliminating, count: int, tol: floa
     precondition = level.coarser.cycle(width_of(run.vectors))
     coarse.absorb_noise(precondition, rng)
     for _ in range(30):
-        error, _ = _step(coarse, precondition, count)
+        error, _ = _step(coarse, precondition, count, tol)
         if (last := coarse.values[count - 1]) > min(floor, WIDEST_SPREAD * coarse.values[0]):
             return False
         # The reduction shifts a value by up to this share of itself, which must not carry one past the guard vectors.
@@ -108,12 +119,19 @@ def _start_from_reduction(run: Lobpcg, level: Eliminating, count: int, tol: floa
     return True
 
 
-def _deflated(precondition: Preconditioner, csr: Csr, locked: np.ndarray) -> Preconditioner:
-    weighted = csr.mass[:, None] * locked
+class _Deflation:
+    """Keeps a search M-orthogonal to the constant and to the columns of `locked`."""
 
-    def apply(b: np.ndarray, x: np.ndarray) -> None:
-        precondition(b - weighted @ (locked.T @ b), x)
-        for _ in range(2):
-            x -= (csr.mass @ x) / csr.mass.sum() + locked @ (weighted.T @ x)
+    def __init__(self, precondition: Preconditioner, csr: Csr, locked: np.ndarray) -> None:
+        self._precondition = precondition
+        self._mass = csr.mass
+        self._locked = locked
+        self._weighted = csr.mass[:, None] * locked
 
-    return apply
+    def precondition(self, b: np.ndarray, x: np.ndarray) -> None:
+        self._precondition(b - self._weighted @ (self._locked.T @ b), x)
+        self.project(x)
+
+    def project(self, x: np.ndarray) -> None:
+        for _ in range(2):  # The second pass removes what rounding left of a large component.
+            x -= (self._mass @ x) / self._mass.sum() + self._locked @ (self._weighted.T @ x)

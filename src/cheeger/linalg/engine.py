@@ -12,8 +12,11 @@ from cheeger.graph.csr import Csr
 from cheeger.linalg.certificate import SMALLEST_CERTIFIED, refute
 from cheeger.linalg.chebyshev import chebyshev
 from cheeger.linalg.dense import cholesky_bound, lapack_eigenpairs
-from cheeger.linalg.eigen import Eigenpairs, converge, multilevel_eigenpairs
+from cheeger.linalg.eigen import Eigenpairs, completed, converge, multilevel_eigenpairs
+from cheeger.linalg.graded import graded_eigenpairs
+from cheeger.linalg.islands import Islands, find_islands
 from cheeger.linalg.lanczos import lanczos
+from cheeger.linalg.lanes import ONE
 from cheeger.linalg.laplacian import apply_laplacian
 from cheeger.linalg.lobpcg import Lobpcg, block_shape
 from cheeger.linalg.system import System
@@ -88,6 +91,8 @@ class Engine(System):
     def _refute(
         self, target: float, below: np.ndarray, failure: float, rng: np.random.Generator, value: float
     ) -> np.ndarray | None:
+        if self._islands is not None:
+            return refute(self.csr, self._islands.cycle(ONE), target, below, failure, rng)
         if self.shallow and value > WELL_CONNECTED * self._stiffness:
             return refute(self.csr, self.jacobi(), target, below, failure, rng)
         levels = self.levels
@@ -99,18 +104,28 @@ class Engine(System):
         """The spectrum ends below twice this."""
         return float((self.degrees / self.csr.mass).max())
 
+    @cached_property
+    def _islands(self) -> Islands | None:
+        return find_islands(self.csr, self._stiffness)
+
     def _find_eigenpairs(
         self, count: int, tol: float, rng: np.random.Generator, hint: np.ndarray | None = None
     ) -> Eigenpairs:
         n, (panels, width) = self.csr.n, block_shape(count)
-        if n <= DENSE_SIZE or (n <= 5000 and 12 * count >= n) or 3 * panels * width >= n:
+        only_dense = n <= DENSE_SIZE or 3 * panels * width >= n
+        if only_dense or (n <= 5000 and 12 * count >= n):
             require_memory(32 * n * n, f"{count + 1:,} eigenvectors of {n:,} vertices", "ask for fewer")
             values, vectors, error = lapack_eigenpairs(self.csr, count)
             if error <= tol * values[0]:
                 return Eigenpairs(values, vectors, np.full(count, error))
+        if only_dense:
+            require_memory(64 * n * n, f"{count + 1:,} eigenvectors of {n:,} vertices", "ask for fewer")
+            return self._with_residuals(*graded_eigenpairs(self.csr, count))
         require_memory(8 * n * (8 * panels * width), f"{count + 1:,} eigenvectors of {n:,} vertices", "ask for fewer")
         try:
-            if n > DENSE_SIZE and self.shallow and hint is None:
+            if self._islands is not None:
+                return self._across_islands(self._islands, count, tol, rng)
+            if self.shallow and hint is None:
                 found = self._without_hierarchy(count, tol, rng)
                 if found is not None:
                     return found
@@ -119,6 +134,22 @@ class Engine(System):
         except FloatingPointError as error:
             raise ConvergenceError(f"{error}; the weights span too many orders of magnitude") from None
         return found._replace(vectors=levels.outward(found.vectors))
+
+    def _across_islands(self, islands: Islands, count: int, tol: float, rng: np.random.Generator) -> Eigenpairs:
+        """The lowest eigenvectors are constant on each island. Any others are sought in their complement."""
+        between = Engine(islands.contracted)._find_eigenpairs(min(count, islands.contracted.n - 1), tol, rng)
+        found = self._with_residuals(between.values * islands.unit, between.vectors[islands.labels])
+        if len(found.values) == count:
+            return found
+        return completed(found, self.csr, islands.cycle(ONE * block_shape(count)[1]), count, tol, rng)
+
+    def _with_residuals(self, values: np.ndarray, vectors: np.ndarray) -> Eigenpairs:
+        mass = self.csr.mass
+        residuals = [
+            np.linalg.norm((self.apply(vector) - value * mass * vector) / np.sqrt(mass))
+            for value, vector in zip(values, vectors.T, strict=True)
+        ]
+        return Eigenpairs(values, vectors, np.array(residuals))
 
     def _without_hierarchy(self, count: int, tol: float, rng: np.random.Generator) -> Eigenpairs | None:
         """Return None as soon as the graph shows a small eigenvalue."""

@@ -23,7 +23,7 @@ def lanczos(csr: Csr, start: np.ndarray, tol: float, floor: float) -> tuple[np.n
     basis, vector = np.empty((longest, csr.n), np.float32), start
     for _ in range(_MOST_STEPS // longest):
         weights, value, converged = _run(csr, vector, basis, tol, floor)
-        vector = (weights.astype(np.float32) @ basis[: len(weights)]).astype(np.float64)
+        vector = (weights.astype(np.float32) @ basis[: len(weights)]) / np.sqrt(csr.mass)
         if converged or value < floor:
             break
     return centered(vector, csr.mass), converged and value >= floor
@@ -76,7 +76,8 @@ def _multiply(
 ) -> tuple[float, float]:
     x, energy, moment = rows(current, ONE), 0.0, 0.0
     for u in range(np.uint32(start), np.uint32(stop)):
-        kept[u] = own = scale * x[u]
+        own = scale * x[u]
+        kept[u] = own * np.sqrt(csr.mass[u])  # At most 1, where x itself could overflow single precision.
         weighted = scale * laplacian_row(csr, x, u, ONE) - memory * csr.mass[u] * other[u]
         other[u] = weighted / csr.mass[u]
         energy += own * weighted

@@ -6,6 +6,7 @@ relative to their own size, and the search directions are nearly L-orthogonal to
 """
 
 import functools
+from collections.abc import Callable
 
 import numpy as np
 from scipy.linalg import lapack
@@ -31,9 +32,13 @@ def block_shape(count: int) -> tuple[int, int]:
 
 
 class Lobpcg:
-    """The state of one run. `values` ascend, and are infinite where the block has no vector yet."""
+    """The state of one run. `values` ascend, and are infinite where the block has no vector yet.
 
-    def __init__(self, csr: Csr, count: int) -> None:
+    `deflate` removes from a panel, in place, the eigenvectors that are not sought.
+    """
+
+    def __init__(self, csr: Csr, count: int, deflate: Callable[[np.ndarray], None] = lambda panel: None) -> None:
+        self._deflate = deflate
         panels, width = block_shape(count)
         self.csr, self._width, self._size = csr, ONE * width, panels * width
         self._basis = aligned_empty(3, panels, csr.n, width)
@@ -61,6 +66,12 @@ class Lobpcg:
                 run_pieces(spans, _weigh, mass, direction, mass @ direction / self._total_mass, residual, self._width)
                 precondition(residual, direction)
         self.absorb_directions()
+        if np.isinf(self.values[-1]):
+            # Smoothing left only the lowest eigenvectors. A block that grew from those alone could skip later ones.
+            for direction in self.directions:
+                fill_noise(mass, rng, direction)
+                self._deflate(direction)
+            self.absorb_directions()
 
     def search(self, precondition: Preconditioner) -> np.ndarray:
         """Step along the preconditioned `residuals`. Return each r'Zr: about the share of the energy that was error."""
@@ -112,6 +123,8 @@ class Lobpcg:
         self.values, mix = _rayleigh_ritz(grams, size)
         offset = means @ mix[:size]
         run_pieces(self._vertex_spans, _combine_job, self._basis, self._blocks, mix, offset, self._width)
+        for panel in (*self.vectors, *self._basis[2]):  # Or each step would magnify what rounding has let back in.
+            self._deflate(panel)
         if self._blocks > 1:
             last_step = mix.copy()
             last_step[size : 2 * size] = 0
@@ -139,9 +152,12 @@ def _rayleigh_ritz(grams: np.ndarray, size: int) -> tuple[np.ndarray, np.ndarray
     if not np.isfinite(grams).all():
         raise FloatingPointError("the eigensolver overflowed")
     scaled = grams * scale * scale[:, None]
-    weights, axes, _ = lapack.dsyevd(scaled[0])
-    first = np.searchsorted(weights, _DEPENDENT)
-    axes = axes[:, first:] / np.sqrt(weights[first:])
+    # The current vectors stay in the span whole, so that dropping a dependent direction cannot make them worse.
+    identity = np.eye(len(scale))
+    current = _orthonormal(identity[:, size : 2 * size], scaled[0])
+    others = np.delete(identity, np.s_[size : 2 * size], axis=1)
+    others -= current @ (current.T @ scaled[0] @ others)
+    axes = np.c_[current, _orthonormal(others, scaled[0])]
     values, mix = np.full(size, np.inf), np.zeros((len(scale), size))
     if axes.size:
         inverses, best, _ = lapack.dsyevd(axes.T @ scaled[1] @ axes)
@@ -149,6 +165,15 @@ def _rayleigh_ritz(grams: np.ndarray, size: int) -> tuple[np.ndarray, np.ndarray
         values[:found] = 1 / inverses[::-1][:found]
         mix[:, :found] = scale[:, None] * (axes @ best[:, ::-1][:, :found])
     return values, mix
+
+
+def _orthonormal(columns: np.ndarray, gram: np.ndarray) -> np.ndarray:
+    """Return a basis of the columns' span, less its dependent directions, that is orthonormal under `gram`."""
+    if not columns.size:
+        return columns
+    weights, axes, _ = lapack.dsyevd(columns.T @ gram @ columns)
+    first = np.searchsorted(weights, _DEPENDENT)
+    return columns @ (axes[:, first:] / np.sqrt(weights[first:]))
 
 
 @kernel

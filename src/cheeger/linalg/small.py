@@ -10,6 +10,8 @@ from cheeger.runtime.jit import subroutine
 LANCZOS_STEPS = 24
 _RESIDUAL = 3e-3
 _BISECTIONS = 20
+# Past this 1 / λ2, what is left of the start may outweigh the eigenvector's energy. One more solve smooths it away.
+_FAINT_INVERSE = 1e6
 
 
 @subroutine
@@ -31,10 +33,11 @@ def small_fiedler(
         mean = square = 0.0
         for u in range(n):
             mean += mass[u] * vector[u]
+        shrink = 1 / largest if steps else 1.0  # The square of 1 / λ2 could overflow.
         for u in range(n):
             vector[u] -= mean / total_mass
-            square += mass[u] * vector[u] ** 2
-        length = np.sqrt(square)
+            square += mass[u] * (shrink * vector[u]) ** 2
+        length = np.sqrt(square) / shrink
         exhausted = steps == min(LANCZOS_STEPS, n - 1) or not length > 1e-9 * largest
         if exhausted or (steps >= 6 and steps % 2 == 0):
             top = _top_eigenpair(diagonal, beside, steps, largest, pivots, mix)
@@ -58,6 +61,10 @@ def small_fiedler(
         vector[u] = 0.0
         for step in range(steps):
             vector[u] += mix[step] * basis[step, u]
+    if top > _FAINT_INVERSE:
+        for u in range(n):
+            vector[u] *= mass[u] / top
+        substitute(storage, ground, vector, ONE)
     return 1 / top
 
 

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
+from cheeger.errors import ConvergenceError
 from cheeger.graph.blocks import split
 from cheeger.graph.core import Graph, as_graph
 from cheeger.linalg.eigen import Eigenpairs
@@ -20,6 +21,7 @@ from cheeger.runtime.threads import serial_blas
 _METHODS = {"lobpcg": Engine.eigenpairs, "power": power_method, "inverse_power": inverse_power_method}
 _TIGHTEST = 1e-13
 _LOOSEST = 1e-4  # A shorter run may end before a faint eigenvector has emerged from the random start.
+_MOST_OVERLAP = 1e-4
 
 
 @dataclass(frozen=True, eq=False)
@@ -66,7 +68,7 @@ def spectrum(
     zeros, found = min(k, graph.components.count), []
     if k > zeros:
         found = [
-            (vertices, _METHODS[method](engine, min(k - zeros, engine.csr.n - 1), min(tol, _LOOSEST), seed))
+            (vertices, _eigenpairs(engine, method, min(k - zeros, engine.csr.n - 1), min(tol, _LOOSEST), seed))
             for vertices, engine in component_engines(graph, normalized)
         ]
     values, vectors, residuals = np.zeros(k), np.zeros((graph.n, k)), np.zeros(k)
@@ -133,6 +135,17 @@ def component_engines(graph: Graph, normalized: bool = True) -> list[tuple[Any, 
         ]
 
     return graph.derived(("component engines", normalized), build)
+
+
+def _eigenpairs(engine: Engine, method: str, count: int, tol: float, seed: int) -> Eigenpairs:
+    """Check the vectors, since one that is found twice has a small residual and shifts every later value."""
+    found = _METHODS[method](engine, count, tol, seed)
+    roots = np.sqrt(engine.csr.mass)
+    scaled = found.vectors * roots[:, None]
+    overlaps = np.r_[scaled.T @ scaled - np.eye(count), [roots @ scaled / np.linalg.norm(roots)]]
+    if not np.abs(overlaps).max() <= _MOST_OVERLAP:
+        raise ConvergenceError("rounding made the eigenvectors dependent; ask for fewer, or try another seed")
+    return found
 
 
 def _fill_indicators(graph: Graph, normalized: bool, vectors: np.ndarray) -> None:
