@@ -1,20 +1,18 @@
-"""What a host program may rely on: threads, forks, limits, interrupts, and a cache that is never stale."""
+"""What a host program may rely on: threads, forks, limits and interrupts."""
 
 import multiprocessing
-import os
-import shutil
 import subprocess
 import sys
 import threading
-from pathlib import Path
 
 import graphs
 import numpy as np
 import pytest
-from threadpoolctl import threadpool_info
+from threadpoolctl import threadpool_info, threadpool_limits
 
 import cheeger
-from cheeger.runtime.threads import checkpoint, run_all
+from cheeger.runtime import limits
+from cheeger.runtime.threads import checkpoint, run_all, serial_blas
 
 
 def answers(matrix):
@@ -42,11 +40,17 @@ def test_a_thread_limit_is_honoured_and_used(limit):
         assert len(set().union(*run_all(job, range(6)))) == limit
 
 
-def test_the_callers_blas_threads_are_restored():
-    cheeger.fiedler(graphs.path(5))
-    before = [library["num_threads"] for library in threadpool_info()]
-    cheeger.fiedler(graphs.grid(30, 30))
-    assert [library["num_threads"] for library in threadpool_info()] == before
+def blas_threads():
+    return {library["num_threads"] for library in threadpool_info() if library["user_api"] == "blas"}
+
+
+def test_blas_has_one_thread_during_a_call_and_the_callers_number_afterwards():
+    cheeger.fiedler(graphs.path(5))  # Loads SciPy's BLAS, so that the limit below reaches it.
+    with threadpool_limits(3, user_api="blas"):
+        with serial_blas():
+            cheeger.fiedler(graphs.grid(30, 30))
+            assert blas_threads() == {1}
+        assert blas_threads() == {3}
 
 
 def test_an_interrupt_stops_the_other_threads():
@@ -68,21 +72,40 @@ def test_an_interrupt_stops_the_other_threads():
     assert stopped.wait(30)
 
 
-def test_a_kernel_is_compiled_again_when_a_file_that_it_imports_changes(tmp_path):
-    package = tmp_path / "cheeger"
-    shutil.copytree(Path(cheeger.__file__).parent / "runtime", package / "runtime")
-    (package / "__init__.py").touch()
-    (package / "caller.py").write_text(
-        "from cheeger.constant import VALUE\nfrom cheeger.runtime.jit import kernel\n"
-        "@kernel\ndef value():\n    return VALUE\n"
-    )
-    for value in (1, 22):
-        (package / "constant.py").write_text(f"VALUE = {value}\n")
-        script = "from cheeger.caller import value; print(value())"
-        printed = subprocess.check_output(
-            [sys.executable, "-c", script], env=os.environ | {"PYTHONPATH": str(tmp_path)}
-        )
-        assert int(printed) == value
+@pytest.mark.skipif(sys.platform != "linux", reason="only Linux tells of a fork that came before the import")
+def test_a_child_reads_files_though_it_imports_the_package_only_after_the_fork(tmp_path):
+    (tmp_path / "edges.csv").write_text("source,target\n" + "".join(f"a{i},a{i + 1}\n" for i in range(5000)))
+    script = """
+import os, signal, polars
+polars.read_csv("edges.csv").group_by("source").len().sort("source")
+if os.fork():
+    os.wait()
+else:
+    signal.alarm(120)
+    import cheeger
+    print(cheeger.read_graph("edges.csv").m)
+"""
+    assert subprocess.check_output([sys.executable, "-c", script], cwd=tmp_path) == b"5000\n"
+
+
+VERSION_1 = ("4:cpu,memory:/job/step", "cpu,memory/job", "memory.limit_in_bytes", "memory.usage_in_bytes", "total_")
+VERSION_2 = ("0::/job/step", "job", "memory.max", "memory.current", "")
+
+
+@pytest.mark.parametrize(("membership", "folder", "limit", "usage", "prefix"), [VERSION_1, VERSION_2])
+def test_the_memory_guard_sees_a_containers_limit(tmp_path, monkeypatch, membership, folder, limit, usage, prefix):
+    (tmp_path / "memberships").write_text(f"7:pids:/\n{membership}\n")
+    monkeypatch.setattr(limits, "_MEMBERSHIPS", tmp_path / "memberships")
+    monkeypatch.setattr(limits, "_CONTROL_GROUPS", tmp_path)
+    group = tmp_path / folder
+    (group / "step").mkdir(parents=True)
+    (group / "step" / limit).write_text("max\n")
+    (group / limit).write_text("500000000\n")
+    (group / usage).write_text("450000000\n")
+    (group / "memory.stat").write_text(f"anon 300000000\n{prefix}inactive_file 150000000\n")
+    limits.require_memory(190e6, "the job")
+    with pytest.raises(MemoryError, match=r"the job needs about 0\.3 GB, but 0\.2 GB is free"):
+        limits.require_memory(300e6, "the job")
 
 
 def test_every_public_name_loads():

@@ -1,6 +1,7 @@
 """How a command ends: its status, and one line on what went wrong."""
 
 import contextlib
+import errno
 import os
 import re
 import signal
@@ -19,6 +20,7 @@ from cheeger.errors import ConvergenceError
 PASSED, REFUTED, BAD_INPUT, UNDECIDED, FAILED, INTERRUPTED, PIPE_CLOSED = 0, 1, 2, 3, 4, 130, 141
 
 _GRACE = 1.0  # Seconds for an interrupted command to unwind by itself.
+_NO_ROOM = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
 
 
 def verdict(refuted: bool, undecided: bool) -> int:
@@ -43,10 +45,13 @@ def exit_status(run: Callable[[], int]) -> int:
         say("Interrupted.", error=True)
         return INTERRUPTED
     except BrokenPipeError:
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # Python flushes once more when it exits.
+        _discard_unwritten()
         return PIPE_CLOSED
     except OSError as error:
-        return _fail(BAD_INPUT, f"{error.filename}: {error.strerror}" if error.filename else str(error))
+        _discard_unwritten()
+        message = f"{error.filename}: {error.strerror}" if error.filename else str(error)
+        remedy = "; free some space, or write to another place" if error.errno in _NO_ROOM else ""
+        return _fail(BAD_INPUT, message + remedy)
     except (ValueError, ImportError) as error:
         return _fail(BAD_INPUT, as_options(str(error)))
     except (MemoryError, ConvergenceError) as error:
@@ -54,6 +59,14 @@ def exit_status(run: Callable[[], int]) -> int:
     except Exception:  # A bug. Python's own status for it, 1, would read as a verdict.
         traceback.print_exc()
         return FAILED
+
+
+def _discard_unwritten() -> None:
+    """Python flushes standard output once more when it exits, and a failure there would replace our status."""
+    try:
+        sys.stdout.flush()
+    except OSError:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
 
 
 def _fail(status: int, message: str) -> int:

@@ -185,7 +185,7 @@ def _threads(count: int | None) -> Iterator[None]:
 
 def _check_paths(context: click.Context) -> None:
     """Refuse, before any work, a file that cannot be read or written, and an output that would replace another file."""
-    from cheeger.io.atomic import require_writable
+    from cheeger.io.atomic import STANDARD_OUTPUT, require_writable
 
     inputs, outputs = (
         [
@@ -198,29 +198,32 @@ def _check_paths(context: click.Context) -> None:
     if inputs.count("-") > 1:
         raise click.UsageError("only one file can come from standard input")
     taken = [os.fstat(0) if path == "-" else os.stat(path) for path in inputs]
-    for path in outputs:
+    places = [os.path.realpath(STANDARD_OUTPUT if path == "-" else path) for path in outputs]
+    for path, place in zip(outputs, places, strict=True):
         if path != "-":
             require_writable(path)
         if os.path.isfile(path) and any(os.path.samestat(os.stat(path), other) for other in taken):
             raise ValueError(f"{path} is also an input, which would be lost; give the output another name")
-        if [os.path.realpath(other) for other in outputs].count(os.path.realpath(path)) > 1:
+        if places.count(place) > 1:
             raise ValueError(f"{path} is given for two outputs; give each its own file")
 
 
 def _write(answer: Answer, document: Callable[[], str], outputs: dict[str, str]) -> None:
     """Replace all outputs or none."""
-    from cheeger.io.atomic import replacing
+    from cheeger.io.atomic import STANDARD_OUTPUT, write_together
     from cheeger.io.tables import write_table
 
-    with contextlib.ExitStack() as stack:
-        for option, path in outputs.items():
-            draft: Path = stack.enter_context(replacing("/dev/stdout" if path == "-" else path))
-            if option == "report" and answer.report:
-                answer.report(str(draft))
-            elif option == "output" and answer.columns and not path.lower().endswith(".json"):
-                write_table(answer.columns(), draft)
-            else:
-                draft.write_text(document() + "\n", encoding="utf-8")
+    def write(option: str, draft: Path) -> None:
+        if option == "report" and answer.report:
+            answer.report(str(draft))
+        elif option == "output" and answer.columns and not draft.name.lower().endswith(".json"):
+            write_table(answer.columns(), draft)
+        else:
+            draft.write_text(document() + "\n", encoding="utf-8")
+
+    write_together(
+        {STANDARD_OUTPUT if path == "-" else path: functools.partial(write, option) for option, path in outputs.items()}
+    )
 
 
 def _show(file: str, graph: "Graph", lines: Sequence[str], table: Any, written: list[str], piped: bool) -> None:

@@ -6,6 +6,7 @@ import pickle
 import subprocess
 import sys
 from collections.abc import Callable
+from pathlib import Path
 from typing import Any, TypeVar, cast
 
 Function = TypeVar("Function", bound=Callable[..., Any])
@@ -21,7 +22,20 @@ except Exception as error:
 pickle.dump(outcome, sys.stdout.buffer)
 """
 
-_forked = False
+_FORKED_WITHOUT_EXEC = 0x40  # Linux's PF_FORKNOEXEC.
+
+
+def _began_as_fork() -> bool:
+    """Whether a fork came before this module was imported, too early for the hook below. Only Linux tells."""
+    try:
+        status = Path("/proc/self/stat").read_bytes()
+    except OSError:
+        return False
+    flags = status.rpartition(b")")[2].split()[6]
+    return bool(int(flags) & _FORKED_WITHOUT_EXEC)
+
+
+_forked = _began_as_fork()
 
 
 def _note_fork() -> None:

@@ -1,6 +1,7 @@
 """Tables that we write, and that spreadsheets open without running anything."""
 
 import gzip
+import io
 import os
 from collections.abc import Mapping
 from pathlib import Path
@@ -37,7 +38,9 @@ def write_table(columns: Mapping[str, Any], path: str | os.PathLike[str]) -> Non
 def _write(columns: Mapping[str, Any], path: Path) -> None:
     frame, name = pl.DataFrame([_series(title, values) for title, values in columns.items()]), path.name.lower()
     if name.endswith(".parquet"):
-        frame.write_parquet(path)
+        encoded = io.BytesIO()  # Polars would report a full disk as an error of its own, not as an OSError.
+        frame.write_parquet(encoded)
+        path.write_bytes(encoded.getbuffer())
         return
     frame = frame.with_columns(escaped(column) for column in frame if column.dtype == pl.String)
     # Without quotes, a name such as "# 1" would read back as a comment.
