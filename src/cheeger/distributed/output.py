@@ -8,9 +8,8 @@ from collections.abc import Iterator
 from dataclasses import asdict, dataclass
 from typing import Any
 
-import fsspec
-
 from cheeger.clustering.summary import ClusterTable, certainty, rounded_down, rounded_up, shown_name
+from cheeger.distributed.storage import locate, move_together
 from cheeger.graph.wording import counted, examples
 
 _FORMAT = "cheeger-parquet-result"
@@ -74,11 +73,11 @@ class ParquetResult:
 class Output:
     def __init__(self, location: str | os.PathLike[str], inputs: list[str]) -> None:
         self.place = os.fspath(location).rstrip("/")
-        self.filesystem, self.root = fsspec.url_to_fs(os.fspath(location))
+        self.filesystem, self.root = locate(location)
         self.scratch = f"{self.root}/{_SCRATCH}{uuid.uuid4().hex}"
         if self.filesystem.isfile(self.root):
             raise ValueError(f"{self.place} is a file; the output is a folder")
-        self._earlier = [name for name in (*_TABLES, _SUMMARY) if self.filesystem.exists(f"{self.root}/{name}")]
+        self._earlier = [name for name in (*_TABLES, _SUMMARY) if self.filesystem.find(f"{self.root}/{name}")]
         if self._earlier and not self._is_ours():
             raise ValueError(
                 f"{self.place} already holds {self._earlier[0]}, which we did not write; name a new folder"
@@ -106,12 +105,12 @@ class Output:
                     self.filesystem.rmdir(self.root)
 
     def commit(self, clusters: list[str], vertices: list[str], result: ParquetResult) -> None:
+        summary = f"{self.scratch}/{_SUMMARY}"
+        self.filesystem.pipe_file(summary, json.dumps(result.to_dict(), indent=1).encode())
+        old = [path for name in reversed(self._earlier) for path in self.filesystem.find(f"{self.root}/{name}")]
+        moves = [(path, f"{self.scratch}/old-{number}") for number, path in enumerate(old)]
         for table, parts in zip(_TABLES, (clusters, vertices), strict=True):
-            self.filesystem.makedirs(f"{self.scratch}/{table}")
-            for number, path in enumerate(parts):
-                self.filesystem.mv(path, f"{self.scratch}/{table}/part-{number:06}.parquet")
-        self.filesystem.pipe_file(f"{self.scratch}/{_SUMMARY}", json.dumps(result.to_dict(), indent=1).encode())
-        for name in reversed(self._earlier):
-            self.filesystem.mv(f"{self.root}/{name}", f"{self.scratch}/old-{name}", recursive=True)
-        for name in (*_TABLES, _SUMMARY):  # The summary comes last, and so marks the tables as complete.
-            self.filesystem.mv(f"{self.scratch}/{name}", f"{self.root}/{name}", recursive=True)
+            self.filesystem.makedirs(f"{self.root}/{table}", exist_ok=True)
+            moves += [(path, f"{self.root}/{table}/part-{number:06}.parquet") for number, path in enumerate(parts)]
+        # The summary goes first and comes last, and so marks the tables as complete.
+        move_together(self.filesystem, [*moves, (summary, f"{self.root}/{_SUMMARY}")])

@@ -7,11 +7,11 @@ from dataclasses import dataclass
 from pathlib import PurePosixPath
 from typing import Any, NamedTuple
 
-import fsspec
 import polars as pl
 import pyarrow as pa
 import pyarrow.parquet as pq
 
+from cheeger.distributed.storage import locate
 from cheeger.graph.wording import examples
 from cheeger.io.options import Options
 from cheeger.io.source import Source
@@ -58,7 +58,7 @@ class Table:
 
     @classmethod
     def find(cls, location: str | os.PathLike[str]) -> "Table":
-        filesystem, root = fsspec.url_to_fs(place := os.fspath(location))
+        filesystem, root = locate(place := os.fspath(location))
         if filesystem.isdir(root):  # Spark and others leave files such as _SUCCESS and .part-0.crc beside the parts.
             inner = {path: PurePosixPath(path).relative_to(root).parts for path in filesystem.find(root)}
             files = [path for path, parts in inner.items() if not any(part[0] in "._" for part in parts)]
