@@ -88,6 +88,15 @@ def test_long_path_has_its_closed_form_and_a_monotone_vector():
     assert abs(np.sign(np.diff(found.vector)).sum()) == n - 1
 
 
+def test_a_wheels_crowded_eigenvalues_take_no_more_steps_on_a_larger_wheel(monkeypatch):
+    monkeypatch.setattr("cheeger.linalg.eigen._MOST_STEPS", 250)
+    n = 60_000
+    rim = np.arange(1, n + 1)
+    wheel = graphs.from_edges(n + 1, np.r_[rim, rim], np.r_[0 * rim, rim % n + 1])
+    expected = 1 - 2 / 3 * np.cos(2 * np.pi * (np.arange(9) // 2 + 1) / n)
+    np.testing.assert_allclose(spectrum(wheel, 10).values[1:], expected, rtol=1e-5)
+
+
 def test_fiedler_of_a_disconnected_graph_separates_components():
     matrix = sp.csr_array(sp.block_diag([graphs.clique(3), graphs.clique(5)]))
     found, degrees = fiedler(matrix), matrix.sum(axis=1)

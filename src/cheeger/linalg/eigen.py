@@ -15,6 +15,7 @@ from cheeger.linalg.lobpcg import WIDEST_SPREAD, Lobpcg
 from cheeger.linalg.multigrid import Eliminating, Level, Preconditioner
 
 _MOST_STEPS = 3000
+_LONG_RUN = 60  # Steps.
 _WORTH_REDUCING = 0.45
 _SAFETY = 2.0
 _NARROWEST_SPREAD = 1e3
@@ -61,15 +62,29 @@ def completed(
 def converge(run: Lobpcg, precondition: Preconditioner, count: int, tol: float) -> Eigenpairs:
     """Step until the first `count` values, or as many as can be resolved together, are within `tol` of eigenvalues."""
     previous_error = np.inf
+    history = []
     noise = _ROUNDING_ENERGY * float((run.csr.degrees() / run.csr.mass).max())
     for _ in range(_MOST_STEPS):
         error, resolved = _step(run, precondition, count, tol)
-        if error * min(1.0, max(0.25, error / previous_error)) * _SAFETY <= max(tol, noise / run.values[0]):
+        history.append(run.values[:count])
+        expected_error = error * min(1.0, max(0.25, error / previous_error))
+        if expected_error * _SAFETY <= max(tol, noise / run.values[0]) or _settled(history, error, tol):
             drifts, masses, squares = run.find_residuals()[:, :resolved]
             values = np.maximum.accumulate(run.values[:resolved] + drifts / masses)
             return Eigenpairs(values, run.columns(masses**-0.5), np.sqrt(squares / masses))
         previous_error = error
     raise ConvergenceError(f"the eigenvalues reached a relative error of {error:.1g}, not {tol:.1g}; raise tol")
+
+
+def _settled(history: list[np.ndarray], error: float, tol: float) -> bool:
+    """Whether a long run's values have been still for its second half, with residuals that can hide little.
+
+    Where eigenvalues crowd together, as a wheel's do, the values are right long before the vectors separate, and the
+    steps that separating takes grow with the graph.
+    """
+    if len(history) < _LONG_RUN or error > tol**0.5 / 5:
+        return False
+    return bool((history[len(history) // 2] <= (1 + tol) * history[-1]).all())
 
 
 def _step(run: Lobpcg, precondition: Preconditioner, count: int, tol: float) -> tuple[float, int]:

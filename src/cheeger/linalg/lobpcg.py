@@ -153,11 +153,10 @@ def _rayleigh_ritz(grams: np.ndarray, size: int) -> tuple[np.ndarray, np.ndarray
         raise FloatingPointError("the eigensolver overflowed")
     scaled = grams * scale * scale[:, None]
     # The current vectors stay in the span whole, so that dropping a dependent direction cannot make them worse.
-    identity = np.eye(len(scale))
-    current = _orthonormal(identity[:, size : 2 * size], scaled[0])
-    others = np.delete(identity, np.s_[size : 2 * size], axis=1)
-    others -= current @ (current.T @ scaled[0] @ others)
-    axes = np.c_[current, _orthonormal(others, scaled[0])]
+    current, others = _selectors(len(scale), size)
+    current = _orthonormal(current, scaled[0])
+    others = others - current @ (current.T @ scaled[0] @ others)
+    axes = np.concatenate([current, _orthonormal(others, scaled[0])], axis=1)
     values, mix = np.full(size, np.inf), np.zeros((len(scale), size))
     if axes.size:
         inverses, best, _ = lapack.dsyevd(axes.T @ scaled[1] @ axes)
@@ -167,12 +166,19 @@ def _rayleigh_ritz(grams: np.ndarray, size: int) -> tuple[np.ndarray, np.ndarray
     return values, mix
 
 
+@functools.lru_cache(maxsize=6)
+def _selectors(span: int, size: int) -> tuple[np.ndarray, np.ndarray]:
+    """Return the identity's columns for the current vectors, which are the basis's second block, and for the rest."""
+    identity = np.eye(span)
+    return identity[:, size : 2 * size].copy(), np.delete(identity, np.s_[size : 2 * size], axis=1)
+
+
 def _orthonormal(columns: np.ndarray, gram: np.ndarray) -> np.ndarray:
     """Return a basis of the columns' span, less its dependent directions, that is orthonormal under `gram`."""
     if not columns.size:
         return columns
     weights, axes, _ = lapack.dsyevd(columns.T @ gram @ columns)
-    first = np.searchsorted(weights, _DEPENDENT)
+    first = weights.searchsorted(_DEPENDENT)
     return columns @ (axes[:, first:] / np.sqrt(weights[first:]))
 
 
