@@ -15,6 +15,7 @@ from distributed import Client
 from moto.server import ThreadedMotoServer
 
 from cheeger.distributed import audit_parquet
+from cheeger.distributed.storage import locate, move_together
 from cheeger.distributed.workers import local_cluster
 
 RING = np.arange(200)
@@ -101,3 +102,12 @@ def test_a_failure_in_the_last_step_changes_nothing_and_the_job_can_run_again(st
             audit(client, 50, f"s3://{folder}")
     assert contents(store, folder) == before
     assert audit(client, 50, f"s3://{folder}").k == 4
+
+
+def test_a_failed_move_on_a_disk_leaves_no_new_folder(tmp_path):
+    filesystem, root = locate(tmp_path)
+    (tmp_path / "part").touch()
+    moves = [(f"{root}/{name}", f"{root}/table/{name}") for name in ("part", "missing")]
+    with pytest.raises(FileNotFoundError):
+        move_together(filesystem, [f"{root}/table"], moves)
+    assert [path.name for path in tmp_path.iterdir()] == ["part"]

@@ -77,7 +77,7 @@ class Output:
         self.scratch = f"{self.root}/{_SCRATCH}{uuid.uuid4().hex}"
         if self.filesystem.isfile(self.root):
             raise ValueError(f"{self.place} is a file; the output is a folder")
-        self._earlier = [name for name in (*_TABLES, _SUMMARY) if self.filesystem.find(f"{self.root}/{name}")]
+        self._earlier = [name for name in (*_TABLES, _SUMMARY) if self.filesystem.exists(f"{self.root}/{name}")]
         if self._earlier and not self._is_ours():
             raise ValueError(
                 f"{self.place} already holds {self._earlier[0]}, which we did not write; name a new folder"
@@ -110,7 +110,7 @@ class Output:
         old = [path for name in reversed(self._earlier) for path in self.filesystem.find(f"{self.root}/{name}")]
         moves = [(path, f"{self.scratch}/old-{number}") for number, path in enumerate(old)]
         for table, parts in zip(_TABLES, (clusters, vertices), strict=True):
-            self.filesystem.makedirs(f"{self.root}/{table}", exist_ok=True)
             moves += [(path, f"{self.root}/{table}/part-{number:06}.parquet") for number, path in enumerate(parts)]
         # The summary goes first and comes last, and so marks the tables as complete.
-        move_together(self.filesystem, [*moves, (summary, f"{self.root}/{_SUMMARY}")])
+        moves.append((summary, f"{self.root}/{_SUMMARY}"))
+        move_together(self.filesystem, [f"{self.root}/{table}" for table in _TABLES], moves)

@@ -12,10 +12,19 @@ def locate(location: str | os.PathLike[str]) -> tuple[Any, str]:
     return fsspec.url_to_fs(os.fspath(location), use_listings_cache=False)
 
 
-def move_together(filesystem: Any, moves: list[tuple[str, str]]) -> None:
-    """Move each file to its new path in order, and all back if one fails. An object store cannot move a folder."""
+def move_together(filesystem: Any, folders: list[str], moves: list[tuple[str, str]]) -> None:
+    """Make the folders and move the files in order, or undo it all. An object store cannot move a whole folder."""
     with contextlib.ExitStack() as undo:
+        for folder in folders:
+            if not filesystem.exists(folder):
+                filesystem.makedirs(folder, exist_ok=True)
+                undo.callback(_remove_if_empty, filesystem, folder)
         for source, target in moves:
             filesystem.mv(source, target)
             undo.callback(filesystem.mv, target, source)
         undo.pop_all()
+
+
+def _remove_if_empty(filesystem: Any, folder: str) -> None:
+    with contextlib.suppress(OSError):
+        filesystem.rmdir(folder)
