@@ -164,7 +164,7 @@ class Search:
         self._trim_cores()
         fringe = np.flatnonzero((self.labels >= 0) & ~self.cores).astype(INDEX)
         self._move(np.zeros(1, np.int64), fringe, singles=fringe)
-        while self._move(*group_by(self.labels, self.count, fringe), singles=fringe[:0]):
+        while self._move(*group_by(self.labels, self.count, fringe), singles=fringe):
             checkpoint()
 
     def move(self, mask: np.ndarray) -> bool:

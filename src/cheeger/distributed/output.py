@@ -8,9 +8,8 @@ from collections.abc import Iterator
 from dataclasses import asdict, dataclass
 from typing import Any
 
-import fsspec
-
 from cheeger.clustering.summary import ClusterTable, certainty, rounded_down, rounded_up, shown_name, verdict_counts
+from cheeger.distributed.storage import locate, move_together
 from cheeger.graph.wording import counted, examples
 
 _FORMAT = "cheeger-parquet-result"
@@ -77,7 +76,7 @@ class ParquetResult:
 class Output:
     def __init__(self, location: str | os.PathLike[str], inputs: list[str]) -> None:
         self.place = os.fspath(location).rstrip("/")
-        self.filesystem, self.root = fsspec.url_to_fs(os.fspath(location))
+        self.filesystem, self.root = locate(location)
         self.scratch = f"{self.root}/{_SCRATCH}{uuid.uuid4().hex}"
         if self.filesystem.isfile(self.root):
             raise ValueError(f"{self.place} is a file; the output is a folder")
@@ -109,12 +108,12 @@ class Output:
                     self.filesystem.rmdir(self.root)
 
     def commit(self, clusters: list[str], vertices: list[str], result: ParquetResult) -> None:
+        summary = f"{self.scratch}/{_SUMMARY}"
+        self.filesystem.pipe_file(summary, json.dumps(result.to_dict(), indent=1).encode())
+        old = [path for name in reversed(self._earlier) for path in self.filesystem.find(f"{self.root}/{name}")]
+        moves = [(path, f"{self.scratch}/old-{number}") for number, path in enumerate(old)]
         for table, parts in zip(_TABLES, (clusters, vertices), strict=True):
-            self.filesystem.makedirs(f"{self.scratch}/{table}")
-            for number, path in enumerate(parts):
-                self.filesystem.mv(path, f"{self.scratch}/{table}/part-{number:06}.parquet")
-        self.filesystem.pipe_file(f"{self.scratch}/{_SUMMARY}", json.dumps(result.to_dict(), indent=1).encode())
-        for name in reversed(self._earlier):
-            self.filesystem.mv(f"{self.root}/{name}", f"{self.scratch}/old-{name}", recursive=True)
-        for name in (*_TABLES, _SUMMARY):  # The summary comes last, and so marks the tables as complete.
-            self.filesystem.mv(f"{self.scratch}/{name}", f"{self.root}/{name}", recursive=True)
+            moves += [(path, f"{self.root}/{table}/part-{number:06}.parquet") for number, path in enumerate(parts)]
+        # The summary goes first and comes last, and so marks the tables as complete.
+        moves.append((summary, f"{self.root}/{_SUMMARY}"))
+        move_together(self.filesystem, [f"{self.root}/{table}" for table in _TABLES], moves)
