@@ -1,5 +1,7 @@
 """Weights that span up to 250 orders of magnitude, as a Gaussian kernel of well separated points has."""
 
+from itertools import islice
+
 import graphs
 import numpy as np
 import oracles
@@ -9,10 +11,13 @@ from scipy.sparse.csgraph import connected_components
 
 import cheeger
 from cheeger import ConvergenceError, Graph, fiedler, spectrum
+from cheeger.cuts.routing import rooted_flows
 from cheeger.linalg.eigen import Eigenpairs
 from cheeger.linalg.engine import Engine
 from cheeger.linalg.graded import graded_eigenpairs
 from cheeger.linalg.islands import find_islands
+from cheeger.verification.bounds import TRUE, Clock
+from cheeger.verification.flows import check_flows
 
 
 def gaussian_kernel(seed, n):
@@ -90,7 +95,11 @@ def test_every_function_answers_on_gaussian_kernels(seed, n):
         assert (clustering.inside_lower <= clustering.inside_upper).all()
         for cluster, lower in enumerate(clustering.inside_lower):
             members = clustering.labels == cluster
-            if members.sum() > 14 and lower > 0:  # Smaller ones are enumerated, and may exceed λ2 / 2.
+            if clustering.brackets.by_flow[cluster]:
+                csr = Graph(weights[members][:, members]).csr
+                flows = islice(rooted_flows(csr, 0), 4000)
+                assert check_flows(csr.to_scipy(), csr.mass, 0, lower * (1 - 1e-9), flows, Clock(60)) == TRUE
+            elif members.sum() > 14 and lower > 0:  # Smaller ones are enumerated, and may exceed λ2 / 2.
                 assert lower <= reference_gap(weights[members][:, members]) / 2
     cuts = [
         cheeger.sweep_cut(graph),
@@ -157,7 +166,7 @@ def test_a_faint_pair_on_an_expander():
     matrix = graphs.chain([graphs.expander(300), 1e-90 * graphs.clique(2)], 0.4e-90)
     check_spectrum(matrix, 2)
     gap = oracles.eigenvalues(matrix)[1]
-    assert 0.4 * gap < cheeger.audit(matrix, [0] * 302).inside_lower[0] <= gap / 2
+    assert 0.4 * gap < cheeger.audit(matrix, [0] * 302, effort=0).inside_lower[0] <= gap / 2
 
 
 @pytest.mark.parametrize("seed", range(8))
