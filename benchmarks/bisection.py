@@ -1,4 +1,4 @@
-"""The baseline for decompositions: plain recursive spectral bisection in SciPy, to the same certificate as ours."""
+"""The baseline for decompositions: plain recursive spectral bisection in SciPy, until half of λ2 reaches phi."""
 
 import numpy as np
 import scipy.linalg
