@@ -10,10 +10,11 @@ __version__ = "0.1.0"
 
 _MODULES = {
     "clustering.audit": ["audit"],
-    "clustering.decompose": ["decompose", "repair"],
+    "clustering.decompose": ["decompose"],
     "clustering.expander": ["expander_partition"],
     "clustering.hierarchy": ["Hierarchy", "hierarchy"],
     "clustering.partition": ["partition"],
+    "clustering.repair": ["repair"],
     "clustering.result": ["Clustering"],
     "cuts.balanced": ["balanced_cut"],
     "cuts.improve": ["improve_cut"],
@@ -41,11 +42,11 @@ if TYPE_CHECKING:
     from cheeger import distributed as distributed
     from cheeger.clustering.audit import audit as audit
     from cheeger.clustering.decompose import decompose as decompose
-    from cheeger.clustering.decompose import repair as repair
     from cheeger.clustering.expander import expander_partition as expander_partition
     from cheeger.clustering.hierarchy import Hierarchy as Hierarchy
     from cheeger.clustering.hierarchy import hierarchy as hierarchy
     from cheeger.clustering.partition import partition as partition
+    from cheeger.clustering.repair import repair as repair
     from cheeger.clustering.result import Clustering as Clustering
     from cheeger.cuts.balanced import balanced_cut as balanced_cut
     from cheeger.cuts.improve import improve_cut as improve_cut

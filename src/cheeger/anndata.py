@@ -11,8 +11,8 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from cheeger.clustering.audit import audit as audit_graph
-from cheeger.clustering.decompose import repair as repair_graph
 from cheeger.clustering.partition import partition as partition_graph
+from cheeger.clustering.repair import repair as repair_graph
 from cheeger.clustering.result import Clustering
 from cheeger.clustering.summary import summary_lines
 from cheeger.clustering.verdicts import VERDICTS

@@ -1,4 +1,4 @@
-"""Repairing a clustering, and the expander decomposition, which repairs the trivial one."""
+"""The expander decomposition: splitting clusters until each is certified."""
 
 from collections.abc import Iterable
 from concurrent.futures import Executor
@@ -9,7 +9,6 @@ import numpy as np
 
 from cheeger.clustering.assess import assess
 from cheeger.clustering.inside import inside_bounds
-from cheeger.clustering.labels import align_labels
 from cheeger.clustering.moves import settle
 from cheeger.clustering.numbering import by_size
 from cheeger.clustering.rejoin import rejoin
@@ -23,7 +22,6 @@ from cheeger.graph.core import Graph, as_graph
 from cheeger.graph.csr import LABEL
 from cheeger.runtime.arguments import fraction
 from cheeger.runtime.limits import require_memory
-from cheeger.runtime.progress import announce
 from cheeger.runtime.threads import serial_blas
 
 
@@ -51,71 +49,13 @@ def decompose(
     demand = checked_settings(True, seed, effort, fraction(phi, "phi"))
     graph = as_graph(g)
     labels = by_size(np.where(graph.csr.mass > 0, graph.components.labels, -1))
-    result = _certified(graph, labels, labels, demand, keep_degrees, executor)
-    share = _cut_share(graph, result.labels)
+    result = split_until_certified(graph, labels, labels, demand, keep_degrees, executor)
+    share = cut_share(graph, result.labels)
     note = f"The edges between clusters hold {share:.2%} of the weight."
     return replace(result, method="decompose", notes=(note,), details={"cut_share": share})
 
 
-@serial_blas()
-def repair(
-    g: Any,
-    labels: Any,
-    phi: float | None = None,
-    *,
-    min_side: float = 0.0,
-    keep_degrees: bool = False,
-    certify: bool = True,
-    effort: float = 1.0,
-    seed: int = 0,
-    executor: Executor | None = None,
-) -> Clustering:
-    """Improve a clustering by the paper's moves, which never raise the weight that is cut.
-
-    With `phi`, clusters are then split and trimmed until each is certified at `phi` or more, and fragments of one
-    cluster merge back where their union still certifies. A cluster that `audit` certifies at `phi` loses no vertex.
-    `labels` and the keywords are as in `audit`; unassigned vertices stay so.
-    `.details["changes"]` counts what changed, and `.details["parents"]` gives each cluster's original number. The
-    largest piece of a cluster keeps its number and name.
-
-    >>> two_triangles = [[0, 1, 1, 0, 0, 0], [1, 0, 1, 0, 0, 0], [1, 1, 0, 1, 0, 0],
-    ...                  [0, 0, 1, 0, 1, 1], [0, 0, 0, 1, 0, 1], [0, 0, 0, 1, 1, 0]]
-    >>> repair(two_triangles, [0, 0, 1, 1, 1, 1]).labels
-    array([0, 0, 0, 1, 1, 1])
-    """
-    settings = checked_settings(certify, seed, effort, None if phi is None else fraction(phi, "phi"), min_side)
-    if phi is not None and not certify:
-        raise ValueError("phi is a demand for certificates; drop it, or leave certify on")
-    graph = as_graph(g)
-    given, names, notes = align_labels(graph, labels)
-    announce("Applying the paper's moves")
-    if phi is None:
-        settled, cores = settle(graph.csr, given, keep_bulk=True, seed=seed)
-        result = assess(
-            graph, settled, settings, method="repair", cores=cores, keep_degrees=keep_degrees, executor=executor
-        )
-    else:
-        settled, proved = _settled_around_certified(graph, given, settings, keep_degrees, executor)
-        result = _certified(graph, settled, np.where(proved, -1, settled), settings, keep_degrees, executor)
-    parents = _parents(result.labels, settled)
-    pieces = np.bincount(parents, minlength=len(names))
-    changes = {
-        "moved_vertices": int(np.count_nonzero(settled != given)),
-        "split_clusters": int(np.count_nonzero(pieces > 1)),
-        "clusters_before": len(names),
-        "clusters_after": result.k,
-        "cut_share_before": _cut_share(graph, given),
-        "cut_share_after": _cut_share(graph, result.labels),
-    }
-    note = (
-        "Vertices moved: {moved_vertices:,}. Clusters split: {split_clusters:,} of {clusters_before:,}, which leaves "
-        "{clusters_after:,}. Weight between clusters: {cut_share_before:.2%} before, {cut_share_after:.2%} after."
-    ).format(**changes)
-    details = {"changes": changes, "parents": parents.tolist()}
-    return replace(result, cluster_names=_piece_names(names, parents), notes=(*notes, note), details=details)
-
-
-def _settled_around_certified(
+def settled_around_certified(
     graph: Graph, given: np.ndarray, demand: Settings, keep_degrees: bool, executor: Executor | None
 ) -> tuple[np.ndarray, np.ndarray]:
     """Move vertices out of the clusters that are not certified. Return the labels, and the vertices that need no more.
@@ -137,7 +77,7 @@ def _settled_around_certified(
     return np.where(refused, given, settled), in_pinned & ~refused
 
 
-def _certified(
+def split_until_certified(
     graph: Graph,
     labels: np.ndarray,
     pending: np.ndarray,
@@ -187,7 +127,7 @@ def _decomposed(blocks: Blocks, keep_degrees: bool, demand: Settings) -> np.ndar
 def _numbered(pieces: np.ndarray, given: np.ndarray) -> np.ndarray:
     """Give each given cluster's number to its largest piece, and later numbers to the others."""
     pieces = by_size(pieces)
-    parents = _parents(pieces, given)
+    parents = parents_of(pieces, given)
     numbers = np.full(len(parents) + 1, -1)
     heirs = np.unique(parents, return_index=True)[1]
     others = np.setdiff1d(np.arange(len(parents)), heirs)
@@ -195,29 +135,11 @@ def _numbered(pieces: np.ndarray, given: np.ndarray) -> np.ndarray:
     return numbers[pieces]
 
 
-def _parents(pieces: np.ndarray, given: np.ndarray) -> np.ndarray:
+def parents_of(pieces: np.ndarray, given: np.ndarray) -> np.ndarray:
     parents = np.empty(int(pieces.max()) + 2, np.int64)
     parents[pieces] = given
     return parents[:-1]
 
 
-def _piece_names(names: np.ndarray, parents: np.ndarray) -> np.ndarray:
-    """Keep plain numbers; otherwise the further pieces of "B" are "B.2", "B.3" and so on."""
-    if names.tolist() == list(range(len(names))):
-        return np.arange(len(parents))
-    if len(parents) == len(names):
-        return names
-    given = [str(name) for name in names.tolist()]
-    taken, counts, result = set(given), [1] * len(given), list(given)
-    for parent in parents[len(given) :].tolist():
-        name = given[parent]
-        while name in taken:
-            counts[parent] += 1
-            name = f"{given[parent]}.{counts[parent]}"
-        taken.add(name)
-        result.append(name)
-    return np.array(result, object)
-
-
-def _cut_share(graph: Graph, labels: np.ndarray) -> float:
+def cut_share(graph: Graph, labels: np.ndarray) -> float:
     return float(leaks_and_degrees(graph.csr, labels)[0].sum() / (graph.csr.mass.sum() or 1.0))

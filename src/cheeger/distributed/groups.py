@@ -10,7 +10,7 @@ import polars as pl
 import scipy.sparse as sp
 
 from cheeger.clustering.assess import assess
-from cheeger.clustering.decompose import repair
+from cheeger.clustering.repair import repair
 from cheeger.clustering.result import Clustering
 from cheeger.cuts.bracket import Settings
 from cheeger.distributed.joins import Plan
