@@ -96,7 +96,18 @@ def test_k_of_planted_partitions(sizes):
 @pytest.mark.parametrize(("inside", "outside"), [(4.5, 1), (6, 2)])
 def test_two_sparse_blocks_are_not_sliced_where_chance_adds_modularity(inside, outside):
     matrix, truth = graphs.planted([1000, 1000], inside, outside)
-    assert adjusted_rand_score(truth, partition(matrix, certify=False).labels) > 0.65  # Slices score 0.1.
+    assert adjusted_rand_score(truth, partition(matrix, certify=False).labels) > 0.8  # Slices score 0.1.
+
+
+@pytest.mark.parametrize(
+    ("count", "size", "inside", "outside"),
+    [(2, 10_000, 7.2, 8.8), (3, 20_000, 4.8, 3.2), (10, 8000, 7.2, 8.8), (400, 60, 5.6, 10.4)],
+)
+def test_faint_blocks_of_a_graph_that_looks_like_a_tree(count, size, inside, outside):
+    matrix, truth = graphs.planted([size] * count, inside, outside)
+    result = partition(matrix, certify=False)
+    assert result.k == pytest.approx(count, rel=0.02)
+    assert adjusted_rand_score(truth, result.labels) > 0.7
 
 
 @pytest.mark.parametrize(("count", "size"), [(6, 8), (30, 4), (200, 6), (700, 5), (5000, 5), (3, 90)])

@@ -17,7 +17,7 @@ from cheeger.graph.blocks import components, joined, single_block, split
 from cheeger.graph.contract import contract
 from cheeger.graph.core import Graph
 from cheeger.graph.csr import LABEL, Csr
-from cheeger.multilevel.consensus import FRUGAL_ARCS, consensus
+from cheeger.multilevel.consensus import FRUGAL_ARCS, TREE_LIKE_DISCOUNT, consensus
 from cheeger.multilevel.dendrogram import MASS, Dendrogram, cut_tree, dendrogram
 from cheeger.multilevel.polish import Level, adopt, heaviest_of_each, move_nested, reconnect
 from cheeger.runtime.limits import require_memory
@@ -54,7 +54,7 @@ class Search:
 
     @cached_property
     def tree(self) -> Dendrogram:
-        labels = consensus(self.blocks, self._anchors, self.seed)
+        labels = consensus(self.blocks, self._anchors, self.seed, discount=TREE_LIKE_DISCOUNT)
         return dendrogram(self.csr, self.component_of, labels, self._anchors, self.seed)
 
     @cached_property

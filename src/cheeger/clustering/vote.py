@@ -16,7 +16,7 @@ from cheeger.clustering.chance import SIGNIFICANT, SPARSE, evidence, independent
 from cheeger.graph.blocks import Blocks, block_pieces, block_view, counted_block_view
 from cheeger.graph.csr import Csr
 from cheeger.multilevel.dendrogram import Dendrogram
-from cheeger.multilevel.louvain import louvain, modularity
+from cheeger.multilevel.louvain import PATIENT, louvain, modularity
 from cheeger.multilevel.profile import (
     Profile,
     agreement,
@@ -25,7 +25,7 @@ from cheeger.multilevel.profile import (
     measure_profile,
     stability,
 )
-from cheeger.runtime.jit import driver, kernel, subroutine
+from cheeger.runtime.jit import driver, kernel, signed, subroutine
 from cheeger.runtime.threads import interruptibly, run_all, run_pieces
 
 KEPT_MODULARITY = 0.84  # A little over the four fifths of Leiden's that we promise.
@@ -234,4 +234,5 @@ def _try_blocks(
                 graph = rewired(graph, seed)
             results = found.random_modularity if rewire else found.quick_modularity
             resolution = found.resolution[block]
-            results[block] = modularity(graph, louvain(graph, resolution / graph.mass.sum(), seed), resolution)
+            labels = louvain(graph, resolution / graph.mass.sum(), seed, signed(PATIENT), 1.0)[0]
+            results[block] = modularity(graph, labels, resolution)

@@ -12,13 +12,17 @@ from cheeger.graph.blocks import arc_count, prefetch_row
 from cheeger.graph.contract import contracted
 from cheeger.graph.csr import INDEX, LABEL, Csr
 from cheeger.multilevel.labels import project, renumber, singletons, tally_neighbors
+from cheeger.multilevel.relaxation import relaxed_groups
 from cheeger.runtime.hashing import scramble
 from cheeger.runtime.jit import driver, driver_subroutine, inlined, signed, subroutine
 from cheeger.runtime.prefetch import prefetch
 
 MARGIN = 1e-12  # A move must gain this share of the vertex's mass, so that rounding decides nothing.
 SWEEPS = 3  # Passes over the edges per level. Later ones move little that the next level would not.
+PATIENT = 2  # Levels. Clusters that are too small for `relaxed_groups` begin to show by then.
 _ALWAYS_KEPT = 1_000_000  # Arcs. A larger level stays for the way back only if it halved them, which bounds memory.
+_TREE_LIKE = 0.7  # A contraction that keeps more of the arcs has found no dense spots. Meshes keep up to two thirds.
+_FEW_VERTICES = 64  # So small a graph has no room to look like a tree.
 _CACHED_CLUSTERS = 40_000  # With more, their totals outgrow a core's own cache, and looking ahead pays.
 _SHUFFLED_RUNS = 2048  # Large graphs are visited in this many runs of consecutive vertices, which keeps the cache warm.
 
@@ -34,26 +38,41 @@ class _Workspace(NamedTuple):
 
 
 @driver_subroutine
-def louvain(csr: Csr, density: float, seed: int) -> np.ndarray:
-    """Return labels below n, found by moving vertices, contracting the clusters, and repeating on the result."""
+def louvain(csr: Csr, density: float, seed: int, patience: int, discount: float) -> tuple[np.ndarray, float]:
+    """Find labels below n by moving vertices, contracting the clusters, and repeating on the result.
+
+    If the graph looks like a tree, the density is multiplied by `discount`. If `patience` levels in a row do, the next
+    is grouped by `relaxed_groups`. Return the labels and the density.
+    """
     graphs = [csr]
     groups = [singletons(len(csr.mass))]
-    while True:
-        move_vertices(graphs[-1], density, groups[-1], seed + len(graphs))
+    tree_like = True
+    kept = _TREE_LIKE
+    for depth in range(len(csr.mass)):
+        if tree_like and depth == 1:
+            density *= discount
+        if tree_like and depth == patience:
+            groups[-1] = relaxed_groups(graphs[-1], seed)
+        else:
+            move_vertices(graphs[-1], density, groups[-1], seed + len(graphs))
         count = renumber(groups[-1])
-        if count == len(groups[-1]):
+        vertices = len(groups[-1])
+        arcs = arc_count(graphs[-1])
+        if count == vertices:
             break
-        coarse = contracted(graphs[-1], groups[-1], count)
-        if len(graphs) > 1 and arc_count(graphs[-1]) > max(_ALWAYS_KEPT, arc_count(graphs[-2]) // 2):
+        if len(graphs) > 1 and arcs > max(_ALWAYS_KEPT, arc_count(graphs[-2]) // 2):
             project(groups[-2], groups[-1])
             graphs.pop()
             groups.pop()
-        graphs.append(coarse)
+        graphs.append(contracted(graphs[-1], groups[-1], count))
         groups.append(singletons(count))
+        # Blind pairing halves the vertices and keeps the arcs. Once it keeps fewer, clusters have begun to show.
+        tree_like &= _FEW_VERTICES < count < _TREE_LIKE * vertices and arc_count(graphs[-1]) > kept * arcs
+        kept = arc_count(graphs[-1]) / arcs
     for level in range(len(graphs) - 2, -1, -1):
         project(groups[level], groups[level + 1])
         move_vertices(graphs[level], density, groups[level], seed - level)
-    return groups[0]
+    return groups[0], density
 
 
 @driver

@@ -5,13 +5,18 @@ from typing import NamedTuple
 
 import numpy as np
 
-from cheeger.graph.blocks import components
+from cheeger.graph.blocks import components, prefetch_row
 from cheeger.graph.contract import contract
 from cheeger.graph.csr import INDEX, LABEL, Csr
 from cheeger.multilevel.labels import tally_neighbors
 from cheeger.multilevel.louvain import MARGIN, SWEEPS
-from cheeger.runtime.jit import inlined, kernel
+from cheeger.runtime.jit import inlined, kernel, signed
+from cheeger.runtime.prefetch import prefetch
 from cheeger.runtime.threads import interruptibly
+
+
+PULL, VOLUME, DENSITY = range(3)
+_CACHED_CLUSTERS = 10_000  # With more, their totals outgrow a core's own cache, and looking ahead pays.
 
 
 class Level(NamedTuple):
@@ -27,9 +32,7 @@ class _Nest(NamedTuple):
 
     ancestors: np.ndarray  # A row for each finest cluster, and a column for each level.
     importance: np.ndarray  # Per level.
-    densities: np.ndarray
-    volumes: np.ndarray
-    pulls: np.ndarray
+    totals: np.ndarray  # Each cluster's PULL, VOLUME and DENSITY, side by side so that one cache miss fetches all.
 
 
 class _Queue(NamedTuple):
@@ -51,11 +54,12 @@ def move_nested(csr: Csr, finest: np.ndarray, levels: Sequence[Level], keep_coun
     volumes = np.bincount(ancestors.ravel(), np.repeat(np.bincount(finest, csr.mass, count), len(levels)), firsts[-1])
     densities = np.concatenate([level.densities for level in levels])
     importance = np.array([level.importance for level in levels])
-    nest = _Nest(ancestors.astype(INDEX), importance / importance.sum(), densities, volumes, np.zeros(firsts[-1]))
+    totals = np.column_stack([np.zeros(firsts[-1]), volumes, densities])
+    nest = _Nest(ancestors.astype(INDEX), importance / importance.sum(), totals)
 
     labels = finest.astype(INDEX)
     spare = np.bincount(finest, minlength=count) - keep_count
-    queue = _Queue(np.arange(csr.n + 1, dtype=INDEX), np.ones(csr.n, bool), np.full(csr.n, SWEEPS, np.uint8))
+    queue = _Queue(np.arange(csr.n + 1, dtype=INDEX) % csr.n, np.ones(csr.n, bool), np.full(csr.n, SWEEPS, np.uint8))
     interruptibly(csr.arcs, _move, csr, labels, nest, spare, queue, np.zeros(count), np.empty(count + 1, INDEX))
     return labels.view(LABEL)
 
@@ -65,8 +69,8 @@ def _nested_gain(nest: _Nest, cluster: int, mass: float) -> float:
     gain = 0.0
     for level in range(nest.ancestors.shape[1]):
         ancestor = nest.ancestors[cluster, level]
-        expected = nest.densities[ancestor] * mass * nest.volumes[ancestor]
-        gain += nest.importance[level] * (nest.pulls[ancestor] - expected)
+        expected = nest.totals[ancestor, DENSITY] * mass * nest.totals[ancestor, VOLUME]
+        gain += nest.importance[level] * (nest.totals[ancestor, PULL] - expected)
     return gain
 
 
@@ -74,6 +78,24 @@ def _nested_gain(nest: _Nest, cluster: int, mass: float) -> float:
 def _add_to_ancestors(totals: np.ndarray, ancestors: np.ndarray, cluster: int, amount: float) -> None:
     for level in range(ancestors.shape[1]):
         totals[ancestors[cluster, level]] += amount
+
+
+@inlined
+def _look_ahead(csr: Csr, labels: np.ndarray, nest: _Nest, pulls: np.ndarray, ring: np.ndarray, place: int) -> None:
+    """Ready the next rows, their neighbours' labels, the ancestors of those, and their totals."""
+    indptr, indices, _, _ = csr
+    prefetch_row(csr, ring, place)
+    u = ring[min(place + 3, len(ring) - 1)]
+    for arc in range(indptr[u], indptr[u + 1]):
+        prefetch(labels, indices[arc])
+    u = ring[min(place + 2, len(ring) - 1)]
+    for arc in range(indptr[u], indptr[u + 1]):
+        prefetch(pulls, labels[indices[arc]])
+        prefetch(nest.ancestors, labels[indices[arc]])
+    u = ring[min(place + 1, len(ring) - 1)]
+    for arc in range(indptr[u], indptr[u + 1]):
+        for ancestor in nest.ancestors[labels[indices[arc]], -3:]:  # The coarser levels are small.
+            prefetch(nest.totals, ancestor)
 
 
 @kernel
@@ -89,10 +111,14 @@ def _move(
     """Visit every vertex, and again those whose neighbour has moved."""
     indptr, indices, _, mass = csr
     ancestors = nest.ancestors
+    nested_pulls = nest.totals[:, PULL]
+    volumes = nest.totals[:, VOLUME]
     ring, waiting, visits_left = queue
     head = 0
     tail = len(mass)
     while head != tail:
+        if len(spare) > _CACHED_CLUSTERS:
+            _look_ahead(csr, labels, nest, pulls, ring, head)
         u = ring[head]
         head = head + 1 if head < len(mass) else 0
         waiting[u] = False
@@ -106,19 +132,19 @@ def _move(
             continue
 
         for place in range(count):
-            _add_to_ancestors(nest.pulls, ancestors, touched[place], pulls[touched[place]])
+            _add_to_ancestors(nested_pulls, ancestors, touched[place], pulls[touched[place]])
             pulls[touched[place]] = 0.0
-        _add_to_ancestors(nest.volumes, ancestors, home, -mass[u])
+        _add_to_ancestors(volumes, ancestors, home, -mass[u])
         to_beat = _nested_gain(nest, home, mass[u]) + MARGIN * mass[u]
         for place in range(count):
             gain = _nested_gain(nest, touched[place], mass[u])
             if gain > to_beat:
                 best = touched[place]
                 to_beat = gain + MARGIN * mass[u]
-        _add_to_ancestors(nest.volumes, ancestors, best, mass[u])
+        _add_to_ancestors(volumes, ancestors, best, mass[u])
         for place in range(count):
             for level in range(ancestors.shape[1]):
-                nest.pulls[ancestors[touched[place], level]] = 0.0
+                nested_pulls[ancestors[touched[place], level]] = 0.0
 
         if best != home:
             labels[u] = best
@@ -145,19 +171,57 @@ def reconnect(csr: Csr, finest: np.ndarray, coarser: Sequence[np.ndarray] = ()) 
     owners[pieces.labels] = finest
     groups = np.where(finest < 0, pieces.count, pieces.labels)
     graph = contract(csr, groups, pieces.count + 1)
-    for level in (np.arange(finest.max() + 1), *coarser):
-        owners[~_in_heaviest_piece(graph, np.where(owners < 0, -1, level[owners]))] = -1
+    parents = np.arange(graph.n, dtype=LABEL)  # A union-find forest. What is connected stays so on coarser levels.
+    for level in (np.arange(finest.max() + 1, dtype=LABEL), *coarser):
+        labels = np.append(level, LABEL(-1))[owners]
+        scratch = np.zeros(len(level), LABEL), np.zeros(graph.n), np.zeros(len(level))
+        _keep_heaviest_pieces(graph, labels, parents, owners, *scratch)
     return np.where(finest < 0, LABEL(-1), adopt(graph, owners)[groups])
 
 
-def _in_heaviest_piece(csr: Csr, labels: np.ndarray) -> np.ndarray:
-    pieces = components(csr, labels)
-    owners = np.empty(pieces.count, LABEL)
-    owners[pieces.labels[pieces.order]] = labels[pieces.order]
-    masses = np.bincount(pieces.labels + 1, csr.mass, pieces.count + 1)[1:]
-    kept = np.zeros(pieces.count + 1, bool)
-    kept[heaviest_of_each(owners, masses)] = True
-    return kept[pieces.labels]
+@inlined
+def _root(parents: np.ndarray, u: int) -> int:
+    while parents[u] != u:
+        parents[u] = parents[parents[u]]
+        u = parents[u]
+    return u
+
+
+@kernel
+def _keep_heaviest_pieces(
+    csr: Csr,
+    labels: np.ndarray,
+    parents: np.ndarray,
+    owners: np.ndarray,
+    piece_counts: np.ndarray,
+    masses: np.ndarray,
+    heaviest: np.ndarray,
+) -> None:
+    """Join the pieces within each cluster of `labels`, and set `owners` to -1 in all but the heaviest."""
+    indptr, indices, _, mass = csr
+    for u in range(len(mass)):
+        if labels[u] >= 0:
+            piece_counts[labels[u]] += parents[u] == u
+    for u in range(len(mass)):
+        if labels[u] < 0 or piece_counts[labels[u]] == 1:  # Most clusters are connected after a few of their edges.
+            continue
+        for arc in range(indptr[u], indptr[u + 1]):
+            if labels[indices[arc]] == labels[u]:
+                first = _root(parents, u)
+                second = _root(parents, signed(indices[arc]))
+                parents[max(first, second)] = min(first, second)
+                piece_counts[labels[u]] -= first != second
+    for u in range(len(mass)):
+        if labels[u] >= 0 and piece_counts[labels[u]] > 1:
+            root = _root(parents, u)
+            masses[root] += mass[u]
+            heaviest[labels[u]] = max(heaviest[labels[u]], masses[root])
+    for u in range(len(mass)):
+        if labels[u] >= 0 and piece_counts[labels[u]] > 1:
+            if parents[u] == u and masses[u] == heaviest[labels[u]]:
+                masses[u] = heaviest[labels[u]] = np.inf  # Of equal pieces, the first stays.
+            if masses[_root(parents, u)] < np.inf:
+                owners[u] = -1
 
 
 def heaviest_of_each(owners: np.ndarray, masses: np.ndarray) -> np.ndarray:
