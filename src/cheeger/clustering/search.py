@@ -45,12 +45,16 @@ class Search:
             self.blocks = single_block(graph.csr)
         else:
             self.blocks = split(graph.csr, found.labels, found.count, order=found.order)
-        self.csr = joined(self.blocks)
         self.component_of = found.labels[self.blocks.vertices]
-        self.volumes = np.add.reduceat(self.csr.mass, self.blocks.offsets[:-1])
+        self.volumes = np.add.reduceat(self.blocks.csr.mass, self.blocks.offsets[:-1])
         self.largest = int(self.volumes.argmax())
         # The density of resolution 1 in each component alone, so that no other changes how it is divided.
         self._anchors = np.divide(1, self.volumes, out=np.ones_like(self.volumes), where=self.volumes > 0)
+
+    @cached_property
+    def csr(self) -> Csr:
+        """The components as one graph. It takes memory, so it waits until the consensus has ended."""
+        return joined(self.blocks)
 
     @cached_property
     def tree(self) -> Dendrogram:

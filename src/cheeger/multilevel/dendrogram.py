@@ -25,6 +25,7 @@ _ROUGH_WITHIN_CLUSTERS = 64.0
 _ROUGH_BETWEEN_CLUSTERS = 1024.0
 _FINER = 8  # Times the clusters' resolution: high enough that a small group seldom spans two communities.
 _MERGE_COST = 16  # Passes over the edges.
+_BATCH_ARCS = 50_000_000  # The clusters of a larger graph are copied a part at a time, to save memory.
 _JUST_BELOW = 1 - 2.0**-50
 _TIE = 1 + 1e-9  # Densities closer than this count as equal, so that rounding decides nothing.
 
@@ -54,11 +55,15 @@ def dendrogram(csr: Csr, component_of: np.ndarray, labels: np.ndarray, densities
     tree = Dendrogram(np.arange(n, dtype=LABEL), np.zeros(n), np.zeros(n), totals, np.zeros((n, 3)))
     ceilings = np.full(n, np.inf)  # The density of each cluster's latest merge.
 
-    clusters = split(csr, labels, int(labels.max()) + 1)
-    finer = _FINER * densities[component_of[clusters.vertices[clusters.offsets[:-1]]]]
+    count = int(labels.max()) + 1
+    batches = min(count, 1 + csr.arcs // _BATCH_ARCS)
     merge = partial(interruptibly, _MERGE_COST * csr.arcs, _merge_within_clusters)
-    run_pieces(block_pieces(clusters, _MERGE_COST), merge, clusters, finer, seed, tree, ceilings)
-    del clusters
+    for batch in range(batches):
+        members = np.where(labels % batches == batch, labels // batches, -1) if batches > 1 else labels
+        clusters = split(csr, members, len(range(batch, count, batches)))
+        finer = _FINER * densities[component_of[clusters.vertices[clusters.offsets[:-1]]]]
+        run_pieces(block_pieces(clusters, _MERGE_COST), merge, clusters, finer, seed, tree, ceilings)
+        del clusters
 
     pieces, roots = cut_tree(tree.hosts, tree.densities > 0)
     tops = split(contract(csr, pieces, len(roots)), component_of[roots], len(densities))
