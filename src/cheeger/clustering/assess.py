@@ -12,6 +12,7 @@ from cheeger.clustering.result import Clustering
 from cheeger.cuts.bracket import FAILURE_PROBABILITY, Settings
 from cheeger.cuts.measures import part_totals
 from cheeger.graph.core import Graph
+from cheeger.graph.csr import LABEL
 
 
 def assess(
@@ -32,7 +33,7 @@ def assess(
     labels = labels.astype(np.int64)
     k = int(labels.max()) + 1
     cuts, volumes = part_totals(graph.csr, labels, k)
-    bounds = partial(inside_bounds, graph, labels.copy(), keep_degrees, settings._replace(splits=True))
+    bounds = partial(inside_bounds, graph, labels.astype(LABEL), keep_degrees, settings._replace(splits=True))
     return Clustering(
         graph=graph,
         labels=labels,

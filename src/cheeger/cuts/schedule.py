@@ -13,6 +13,7 @@ from cheeger.runtime.threads import checkpoint, run_all, thread_count
 
 _BATCH_NANOSECONDS = 3e6
 _WORTH_A_THREAD = 30_000  # On smaller blocks kernels are so short that threads only fight over the GIL.
+_HUGE = 15_000_000  # Blocks with more arcs and vertices go one at a time, since each takes a gigabyte.
 _REMOTE_WORK = 200_000  # Arcs and vertices that are worth a round trip.
 
 
@@ -35,7 +36,7 @@ def for_each_block(job: Callable[[int], None], blocks: Blocks, which: np.ndarray
         job(i)
 
     # A block that would keep one thread busy long after the others have finished takes all threads instead.
-    alone = np.count_nonzero(work * thread_count() > 1.3 * work.sum())
+    alone = np.count_nonzero((work * thread_count() > 1.3 * work.sum()) | (work > _HUGE))
     shared = max(alone, np.count_nonzero(work >= _WORTH_A_THREAD))
     for i in queue[:alone]:
         run(i)
