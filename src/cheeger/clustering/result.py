@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any, Literal
 import numpy as np
 
 from cheeger.clustering.inside import complete_splits
+from cheeger.clustering.links import Links, weakest_links
 from cheeger.clustering.summary import cluster_table, summary_lines
 from cheeger.clustering.verdicts import judge
 from cheeger.cuts.bracket import Brackets
@@ -28,7 +29,8 @@ class Clustering:
     """Clusters of a graph, each with the share of its volume that leaks out and bounds on how well it holds together.
 
     Per vertex: `labels` (-1 for unassigned) and `cores`. Per cluster: `sizes`, `outside`, `inside_lower`,
-    `inside_upper`, `exact`, `verdicts` and `cluster_names`. It prints as a summary and a table, worst cluster first.
+    `inside_upper`, `exact`, `weakest_link`, `verdicts` and `cluster_names`. It prints as a summary and a table, worst
+    cluster first.
     """
 
     graph: Graph
@@ -117,6 +119,33 @@ class Clustering:
         return judge(self.sizes, self.outside, self.inside_lower, self.splits)
 
     @cached_property
+    def _links(self) -> Links:
+        return weakest_links(self.graph, self.labels, self.k)
+
+    @property
+    def weakest_link(self) -> np.ndarray:
+        """The weight of the weakest link that each cluster hangs on: 0 if it is disconnected, NaN for a single vertex.
+
+        The cluster stays connected without its lighter edges, and falls apart once those of this weight go too. So a
+        faint edge beside a firm path does not count. Conductance ignores the scale of the weights, and this shows it.
+
+        >>> from cheeger import audit
+        >>> graph = Graph.from_edges([("a", "b", 0.9), ("b", "c", 0.8), ("a", "c", 0.01), ("d", "e", 0.01)])
+        >>> result = audit(graph, [0, 0, 0, 1, 1])
+        >>> result.weakest_link.tolist(), graph.names[result.weakest_link_ends[0]].tolist()
+        ([0.8, 0.01], ['b', 'c'])
+        """
+        return self._links.weights
+
+    @property
+    def weakest_link_ends(self) -> np.ndarray:
+        """The positions of the two ends of each `weakest_link`, in shape (k, 2).
+
+        For a disconnected cluster they are two vertices that no path in it joins, and for a single vertex -1.
+        """
+        return self._links.ends
+
+    @cached_property
     def _groups(self) -> tuple[np.ndarray, np.ndarray]:
         return group_by(self.labels.astype(np.int32), self.k)
 
@@ -182,7 +211,7 @@ class Clustering:
 
         Per vertex: `vertex`, `cluster`, `core` and, with certificates, `in_weakest_cut`, `verdict` and
         `in_splitting_cut`. Per cluster: `cluster`, `size`, `outside`, `inside_lower`, `inside_upper`, `exact`,
-        `weakest_cut_size`, with a threshold `status`, and `verdict`.
+        `weakest_cut_size`, `weakest_link`, with a threshold `status`, and `verdict`.
         Both have `cluster_name` if the clusters have names other than their numbers.
         """
         if per not in ("vertex", "cluster"):
@@ -201,6 +230,7 @@ class Clustering:
         columns |= {"size": self.sizes, "outside": self.outside, "inside_lower": self.inside_lower}
         columns |= {"inside_upper": self.inside_upper, "exact": self.exact}
         columns["weakest_cut_size"] = np.bincount(self.labels[self.brackets.side], minlength=self.k)
+        columns["weakest_link"] = self.weakest_link
         return columns | ({} if self.threshold is None else {"status": self.status}) | {"verdict": self.verdicts}
 
     def __repr__(self) -> str:

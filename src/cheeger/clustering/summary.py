@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, NamedTuple
 import numpy as np
 
 from cheeger.clustering.verdicts import VERDICTS
+from cheeger.graph.core import Graph
 from cheeger.graph.wording import counted
 
 if TYPE_CHECKING:
@@ -45,6 +46,11 @@ def shown_name(name: Hashable) -> str:
     text = str(name)
     text = text if len(text) <= _LONGEST_NAME else text[: _LONGEST_NAME - 3] + "..."
     return text if text.isprintable() else repr(text)
+
+
+def is_weighted(graph: Graph) -> bool:
+    """Whether any edge has a weight other than 1. Otherwise the weakest links are not worth showing."""
+    return graph.derived("weighted", lambda: bool((graph.csr.weights != 1 / graph.unit).any()))
 
 
 def worst_first(result: "Clustering") -> np.ndarray:
@@ -126,6 +132,13 @@ def _extremes(result: "Clustering") -> list[str]:
             f"{result.weakest_cut(i).size:,} of {result.sizes[i]:,} vertices at conductance "
             f"{rounded_up(result.inside_upper[i])}{proof}."
         )
+    if is_weighted(result.graph) and (connected := result.weakest_link > 0).any():
+        i = np.where(connected, result.weakest_link, np.inf).argmin()
+        ends = " and ".join(map(shown_name, result.graph.names[result.weakest_link_ends[i]].tolist()))
+        lines.append(
+            f"The weakest link is in cluster {shown_name(result.cluster_names[i])}: it hangs on a weight of "
+            f"{rounded_down(result.weakest_link[i])}, between {ends}."
+        )
     if result.k and result.outside[i := result.outside.argmax()] > 0:
         name, percent = shown_name(result.cluster_names[i]), 100 * result.outside[i]
         lines.append(f"Cluster {name} leaks most: {percent:.3g}% of its volume leads outside.")
@@ -174,6 +187,8 @@ def cluster_table(result: "Clustering", limit: int | None = 20) -> ClusterTable:
         "inside lower": list(map(rounded_down, result.inside_lower[shown].tolist())),
         "inside upper": list(map(rounded_up, result.inside_upper[shown].tolist())),
     }
+    if is_weighted(result.graph):
+        figures["weakest link"] = list(map(rounded_down, result.weakest_link[shown].tolist()))
     columns = {"cluster": list(map(shown_name, result.cluster_names[shown].tolist())), **figures}
     columns["verdict"] = result.verdicts[shown].tolist()
     if result.threshold is not None:
