@@ -50,9 +50,9 @@ def test_a_clustering_serves_as_labels():
 
 
 def test_other_labels_keep_their_names():
-    labels, names, _ = align_labels(NAMED, ["T", 10, "B", 9])
+    _, labels, names, _ = align_labels(NAMED, ["T", 10, "B", 9])
     assert names[labels].tolist() == ["T", 10, "B", 9]
-    labels, names, _ = align_labels(NAMED, pl.Series([2**60, 2**60 + 1, None, 5]))
+    _, labels, names, _ = align_labels(NAMED, pl.Series([2**60, 2**60 + 1, None, 5]))
     assert (labels.tolist(), names.tolist()) == ([1, 2, -1, 0], [5, 2**60, 2**60 + 1])
 
 
@@ -77,8 +77,9 @@ def test_labels_that_do_not_fit_are_named(labels, cause):
 
 def test_harmless_mismatches_are_noted():
     graph = Graph(sp.block_diag([graphs.path(2), [[0]]]), names=[30, 10, 20])
-    labels, names, notes = align_labels(graph, pl.DataFrame({"v": [10, 30, 10, 99], "c": ["x", "x", "x", "alone"]}))
-    assert (labels.tolist(), names.tolist()) == ([0, 0, -1], ["x"])
+    table = pl.DataFrame({"v": [10, 30, 10, 99], "c": ["x", "x", "x", "alone"]})
+    graph, labels, names, notes = align_labels(graph, table)
+    assert (graph.names.tolist(), labels.tolist(), names.tolist()) == ([30, 10, 20, 99], [1, 1, -1, 0], ["alone", "x"])
     assert [note.split(": ")[1] for note in notes[1:]] == ["99.", "10.", "20."]
 
 
@@ -261,7 +262,7 @@ def test_our_own_files_read_back_and_hold_no_formula(tmp_path_factory, names, su
     graph, path = Graph(np.ones((len(names),) * 2), names=names), tmp_path_factory.mktemp("labels") / f"labels.{suffix}"
     result = audit(graph, ["=A1", "b", None, "-c"][-len(names) :] + ["b"] * (len(names) - 4), certify=False)
     write_labels(result, path)
-    labels, cluster_names, _ = align_labels(graph, path)
+    _, labels, cluster_names, _ = align_labels(graph, path)
     assert (labels.tolist(), cluster_names.tolist()) == (result.labels.tolist(), result.cluster_names.tolist())
     if suffix == "csv":
         cells = {cell for row in csv.reader(path.read_text().splitlines(keepends=True)) for cell in row}

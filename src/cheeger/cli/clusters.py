@@ -24,7 +24,9 @@ from cheeger.cli.job import (
 keep_degrees_option = click.option(
     "--keep-degrees", is_flag=True, help="Measure inside conductance with the whole graph's degrees, which is stricter."
 )
-partial_option = click.option("--partial", is_flag=True, help="Leave vertices without a label unassigned.")
+partial_option = click.option(
+    "--partial", is_flag=True, help="Allow vertices without a label, and members without an edge."
+)
 threshold_option = click.option(
     "--threshold", type=float, metavar="PHI", help="Call each cluster certified, weak or undecided at this conductance."
 )

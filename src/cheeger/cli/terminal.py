@@ -26,6 +26,7 @@ _SPELLINGS = {
     "weights_are=": "--weights-are ",
     "header=True": "--header",
     "header=False": "--no-header",
+    "partial=True": "--partial",
     "project=True": "--project",
     "certify=True": "--certify",
 }

@@ -16,6 +16,7 @@ def audit(
     labels: Any,
     threshold: float | None = None,
     *,
+    partial: bool = False,
     min_side: float = 0.0,
     keep_degrees: bool = False,
     certify: bool = True,
@@ -29,10 +30,14 @@ def audit(
     ----------
     g : Graph, or anything that `Graph` accepts
     labels : array in vertex order, mapping from vertex name, list of sets, or the path of a labels file
-        The clusters, which are not changed.
+        The clusters, which are not changed. A vertex that they name and the graph lacks, such as a record without a
+        match, is kept: it follows the graph's own vertices in the result, and has no edges.
     threshold : float, optional
         The result's `status` then calls each cluster "certified", "weak" or "undecided". Work on a cluster stops once
         that is decided, so its bounds may be further apart than without a threshold.
+    partial : bool
+        Whether the labels may leave out vertices that have edges, which are then unassigned, and put a vertex that the
+        graph lacks in a cluster with others, which is then disconnected.
     min_side : float
         From 0 to 0.5. Only cuts whose lighter side has this share of the cluster's volume count, in both bounds. So
         a stray vertex cannot hide a real split.
@@ -61,14 +66,15 @@ def audit(
     threshold = None if threshold is None else fraction(threshold, "threshold", allow_zero=True)
     settings = checked_settings(certify, seed, effort, threshold, min_side)
     graph = as_graph(g)
-    aligned, names, notes = align_labels(graph, labels)
+    aligned = align_labels(graph, labels, partial=partial)
     return assess(
-        graph,
-        aligned,
+        aligned.graph,
+        aligned.labels,
         settings,
         method="audit",
         keep_degrees=keep_degrees,
-        cluster_names=names,
-        notes=notes,
+        cluster_names=aligned.cluster_names,
+        notes=aligned.notes,
+        details=aligned.details(graph),
         executor=executor,
     )

@@ -3,7 +3,7 @@
 import numbers
 import os
 import re
-from collections.abc import Iterable, Mapping, Set
+from collections.abc import Collection, Iterable, Mapping, Set
 from itertools import chain
 from typing import Any, NamedTuple
 
@@ -12,6 +12,7 @@ import numpy as np
 from cheeger.clustering.result import Clustering
 from cheeger.graph.core import Graph
 from cheeger.graph.csr import LABEL
+from cheeger.graph.isolated import with_isolated
 from cheeger.graph.names import as_array, is_integer_text
 from cheeger.graph.wording import counted, examples
 
@@ -19,19 +20,25 @@ _GROUP_TYPES = (Set, list, tuple, range, np.ndarray)
 
 
 class Labels(NamedTuple):
+    graph: Graph  # The given one, followed by any vertices that only the labels name.
     labels: np.ndarray  # Per vertex: -1 or 0..k-1, all used.
     cluster_names: np.ndarray  # Per cluster: the user's label.
     notes: list[str]
 
+    def details(self, given: Graph) -> dict[str, int]:
+        """Return what a saved result must know to complete the `given` graph again."""
+        return {"added_vertices": self.graph.n - given.n} if self.graph.n > given.n else {}
+
 
 def align_labels(graph: Graph, labels: Any, *, partial: bool = False) -> Labels:
-    """Return one cluster number per vertex, each cluster's name, and sentences on what was left out.
+    """Return one cluster number per vertex, each cluster's name, and sentences on what did not match.
 
     `labels` is a sequence in the order of `graph.names`; a mapping, pandas Series, data frame or file keyed
     by vertex name; a list of sets; a `Clustering`; or an igraph `VertexClustering`. -1, None and NaN mean unassigned.
 
-    A vertex in two clusters is an error, and so is a cluster member that the graph lacks. So is a vertex that has edges
-    but no label, unless `partial` is set or the labels are sets, which have no other way to leave a vertex out.
+    A vertex that the graph lacks is added to it, without edges. A vertex in two clusters is an error. Unless `partial`
+    is set, so is an added vertex that shares a cluster, and a vertex that has edges but no label. Sets may always leave
+    vertices out, as they have no other way to say "unassigned".
 
     >>> align_labels(Graph(np.ones((3, 3)), names="abc"), {"c": "red", "a": "blue", "b": None}).labels.tolist()
     [0, -1, 1]
@@ -42,7 +49,7 @@ def align_labels(graph: Graph, labels: Any, *, partial: bool = False) -> Labels:
         return _from_table(graph, labels, partial)
     if isinstance(labels, Clustering):
         if np.array_equal(labels.graph.names, graph.names):
-            return Labels(labels.labels.astype(LABEL), labels.cluster_names, [])
+            return Labels(graph, labels.labels.astype(LABEL), labels.cluster_names, [])
         return by_name(graph, labels.graph.names, np.append(labels.cluster_names, [None])[labels.labels], partial)
     if hasattr(labels, "membership") and hasattr(labels, "graph"):
         if graph.named and "name" in labels.graph.vs.attributes():
@@ -57,13 +64,13 @@ def align_labels(graph: Graph, labels: Any, *, partial: bool = False) -> Labels:
     if isinstance(labels, Mapping):
         values = as_array(labels.values())
         if len(values) and all(isinstance(value, Set | list | np.ndarray) for value in values):
-            return _from_groups(graph, values, as_array(labels))
+            return _from_groups(graph, values, as_array(labels), partial)
         return by_name(graph, labels, values, partial)
     if not isinstance(labels, Iterable):
         raise ValueError(f"labels must be an array, a mapping, a list of sets or a file, got {type(labels).__name__}")
     values = as_array(labels)
     if values.ndim == 1 and len(values) and all(isinstance(value, _GROUP_TYPES) for value in values):
-        return _from_groups(graph, values, np.arange(len(values)))
+        return _from_groups(graph, values, np.arange(len(values)), partial)
     if isinstance(labels, Set):
         raise ValueError("labels is a single set; give a list of sets, one per cluster")
     return by_position(graph, values)
@@ -75,24 +82,24 @@ def by_position(graph: Graph, values: Any) -> Labels:
     if values.shape != (graph.n,):
         given = counted(len(values), "label") if values.ndim == 1 else f"labels of shape {values.shape}"
         raise ValueError(f"got {given} for {counted(graph.n, 'vertex')}; give one per vertex, or key them by name")
-    return Labels(*_numbered(values), [])
+    return Labels(graph, *_numbered(values), [])
 
 
-def by_name(graph: Graph, vertices: Any, values: Any, partial: bool) -> Labels:
-    """Take one label per named vertex."""
+def by_name(graph: Graph, vertices: Any, values: Any, partial: bool, *, complete: bool = True) -> Labels:
+    """Take one label per named vertex. Labels that are not `complete` may leave vertices out."""
     vertices, (codes, cluster_names) = as_array(vertices), _numbered(as_array(values))
     positions, notes = graph.name_index.positions(vertices), []
+    known = graph.n
     if (unknown := positions < 0).any():
-        # An edge list cannot mention a vertex without edges, and leaving out a loner changes no cluster.
-        loner = (codes < 0) | (np.bincount(codes + 1)[codes + 1] == 1)
-        if (strangers := unknown if unknown.all() else unknown & ~loner).any():
-            raise ValueError(
-                f"the labels name {counted(strangers.sum(), 'unknown vertex')}: {examples(vertices[strangers])}; "
-                f"use names from the graph, such as {examples(graph.names[:2])}, or drop these labels"
-            )
-        count, shown = counted(unknown.sum(), "unknown vertex"), examples(vertices[unknown])
-        notes.append(f"Ignored {count}, unassigned or alone in a cluster: {shown}.")
-        positions, codes = positions[~unknown], codes[~unknown]
+        if unknown.all():
+            raise _unknown_vertices(graph, vertices, "")
+        # An edge list cannot mention a vertex without edges.
+        places, added = _in_order_of_appearance(vertices[unknown])
+        positions[unknown] = known + places
+        graph = with_isolated(graph, added)
+        notes.append(
+            f"Kept {counted(len(added), 'vertex')} that only the labels name, without edges: {examples(added)}."
+        )
     labels = np.full(graph.n, -1, LABEL)
     labels[positions] = codes
     mentions = np.bincount(positions, minlength=graph.n)
@@ -101,22 +108,42 @@ def by_name(graph: Graph, vertices: Any, values: Any, partial: bool) -> Labels:
             f"the labels repeat {counted(len(torn), 'vertex')} in different clusters: {examples(graph.names[torn])}; "
             "give each vertex one cluster"
         )
+    if graph.n > known and not partial:
+        # A loner changes no cluster. Any other may be a misspelt name, or a sign that edges are missing.
+        shares = (labels[known:] >= 0) & (np.bincount(labels + 1)[labels[known:] + 1] > 1)
+        if shares.any():
+            remedy = ", drop these labels, or pass partial=True to keep them as vertices without edges"
+            raise _unknown_vertices(graph, graph.names[known:][shares], remedy)
     if len(repeated := graph.names[mentions > 1]):
         notes.append(f"The labels repeat {counted(len(repeated), 'vertex')} in the same cluster: {examples(repeated)}.")
-    if not partial and len(missing := graph.names[(mentions == 0) & (np.diff(graph.csr.indptr) > 0)]):
+    if complete and not partial and len(missing := graph.names[(mentions == 0) & (np.diff(graph.csr.indptr) > 0)]):
         raise ValueError(
             f"labels are missing for {counted(len(missing), 'vertex')}: {examples(missing)}; "
-            "give them the label -1 to leave them unassigned (on the command line, pass --partial)"
+            "give them the label -1, or pass partial=True, to leave them unassigned"
         )
     if len(missing := graph.names[mentions == 0]):
         notes.append(f"Labels are missing for {counted(len(missing), 'vertex')}, left unassigned: {examples(missing)}.")
     labels, used = _numbered(labels)
-    return Labels(labels, cluster_names[used], notes)
+    return Labels(graph, labels, cluster_names[used], notes)
 
 
-def _from_groups(graph: Graph, groups: Any, cluster_names: np.ndarray) -> Labels:
+def _unknown_vertices(graph: Graph, names: np.ndarray, other_remedies: str) -> ValueError:
+    return ValueError(
+        f"the labels name {counted(len(names), 'unknown vertex')}: {examples(names)}; "
+        f"use names from the graph, such as {examples(graph.names[:2])}{other_remedies}"
+    )
+
+
+def _in_order_of_appearance(values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Return (a number from 0 per value, the distinct values)."""
+    items = values.tolist()
+    numbers = {item: number for number, item in enumerate(dict.fromkeys(items))}
+    return np.fromiter(map(numbers.__getitem__, items), np.int64, len(items)), as_array(numbers)
+
+
+def _from_groups(graph: Graph, groups: Any, cluster_names: np.ndarray, partial: bool) -> Labels:
     sizes = np.fromiter(map(len, groups), np.int64, len(groups))
-    return by_name(graph, chain.from_iterable(groups), np.repeat(cluster_names, sizes), partial=True)
+    return by_name(graph, chain.from_iterable(groups), np.repeat(cluster_names, sizes), partial, complete=False)
 
 
 def _from_table(graph: Graph, table: Any, partial: bool) -> Labels:
@@ -156,16 +183,13 @@ def _numbered(values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         if values.dtype.kind in "iu":
             assigned = distinct != -1
             return np.where(assigned, np.cumsum(assigned) - 1, -1).astype(LABEL)[codes], distinct[assigned]
-        seen = distinct.tolist()
     else:
-        items = values.tolist()
         try:
-            first = {label: code for code, label in enumerate(dict.fromkeys(items))}
+            codes, distinct = _in_order_of_appearance(values)
         except TypeError as error:
             raise ValueError(f"each vertex needs one label, such as a number or a text ({error})") from None
-        seen, codes = list(first), np.fromiter(map(first.__getitem__, items), np.int64, len(items))
-    seen = [tidy_label(label) for label in seen]
-    names = sorted(dict.fromkeys(label for label in seen if label is not None), key=_natural_order)
+    seen = [tidy_label(label) for label in distinct.tolist()]
+    names = _in_natural_order(dict.fromkeys(label for label in seen if label is not None))
     number = {None: -1} | {label: code for code, label in enumerate(names)}
     return np.array([number[label] for label in seen], LABEL)[codes], as_array(names)
 
@@ -181,7 +205,9 @@ def _distinct_numbers(values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
 def tidy_label(label: Any) -> Any:
     """Return None for "unassigned", and an integer for 3.0 or "3"."""
     if isinstance(label, str):
-        label = int(label) if is_integer_text(label) else label or None
+        if not is_integer_text(label):
+            return label or None
+        label = int(label)
     elif isinstance(label, numbers.Real) and not isinstance(label, numbers.Integral):
         if label == label and not float(label).is_integer():
             raise ValueError(f"labels must be whole numbers or names, got {label}")
@@ -191,5 +217,8 @@ def tidy_label(label: Any) -> Any:
     return None if isinstance(label, numbers.Integral) and label == -1 else label
 
 
-def _natural_order(label: Any) -> tuple[bool, Any]:
-    return (False, label) if isinstance(label, numbers.Integral) else (True, str(label))
+def _in_natural_order(labels: Collection[Any]) -> list[Any]:
+    """Return the integers by value, and then the others by their text."""
+    integers = {kind for kind in set(map(type, labels)) if issubclass(kind, numbers.Integral)}
+    others = sorted((label for label in labels if type(label) not in integers), key=str)
+    return sorted(label for label in labels if type(label) in integers) + others

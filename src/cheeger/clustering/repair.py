@@ -24,6 +24,7 @@ def repair(
     labels: Any,
     phi: float | None = None,
     *,
+    partial: bool = False,
     min_side: float = 0.0,
     keep_degrees: bool = False,
     certify: bool = True,
@@ -47,8 +48,8 @@ def repair(
     settings = checked_settings(certify, seed, effort, None if phi is None else fraction(phi, "phi"), min_side)
     if phi is not None and not certify:
         raise ValueError("phi is a demand for certificates; drop it, or leave certify on")
-    graph = as_graph(g)
-    given, names, notes = align_labels(graph, labels)
+    linked = as_graph(g)
+    graph, given, names, notes = aligned = align_labels(linked, labels, partial=partial)
     announce("Applying the paper's moves")
     if phi is None:
         settled, cores = settle(graph.csr, given, keep_bulk=True, seed=seed)
@@ -72,7 +73,7 @@ def repair(
         "Vertices moved: {moved_vertices:,}. Clusters split: {split_clusters:,} of {clusters_before:,}, which leaves "
         "{clusters_after:,}. Weight between clusters: {cut_share_before:.2%} before, {cut_share_after:.2%} after."
     ).format(**changes)
-    details = {"changes": changes, "parents": parents.tolist()}
+    details = {"changes": changes, "parents": parents.tolist()} | aligned.details(linked)
     return replace(result, cluster_names=_piece_names(names, parents), notes=(*notes, note), details=details)
 
 

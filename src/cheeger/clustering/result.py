@@ -4,6 +4,7 @@ import html
 from collections.abc import Callable, Hashable
 from dataclasses import dataclass, field
 from functools import cached_property
+from itertools import pairwise
 from typing import TYPE_CHECKING, Any, Literal
 
 import numpy as np
@@ -184,10 +185,14 @@ class Clustering:
         return dict(zip(self.graph.names.tolist(), self.labels.tolist(), strict=True))
 
     def to_sets(self) -> list[set[Hashable]]:
-        """Return each cluster as a set of names, as NetworkX's community functions do."""
+        """Return each cluster as a set of names, and after them a set of its own for each unassigned vertex.
+
+        So the sets are a partition of the graph, as NetworkX's community functions demand. The first `k` are clusters.
+        """
         offsets, vertices = self._groups
         names = self.graph.names[vertices].tolist()
-        return [set(names[start:stop]) for start, stop in zip(offsets[:-1].tolist(), offsets[1:].tolist(), strict=True)]
+        clusters = [set(names[start:stop]) for start, stop in pairwise(offsets.tolist())]
+        return clusters + [{name} for name in self.graph.names[self.labels < 0].tolist()]
 
     def to_pandas(self, per: Literal["vertex", "cluster"] = "vertex") -> "pd.DataFrame":
         """Return a pandas frame with the `columns` of each vertex or each cluster."""

@@ -14,6 +14,8 @@ import numpy as np
 from cheeger.graph.wording import examples
 
 INTEGER_TEXT = r"0|-?[1-9][0-9]{0,18}"
+_INTEGER = re.compile(INTEGER_TEXT)
+_FLOAT = re.compile(r"-?(0|[1-9][0-9]{0,14})(\.0+|(\.[0-9]+)?[eE]\+0?[0-9])")
 
 
 def as_array(values: Iterable[Any]) -> np.ndarray:
@@ -48,13 +50,13 @@ def as_names(names: Iterable[Hashable]) -> np.ndarray:
 
 def is_integer_text(text: str) -> bool:
     """Whether `text` is an integer that prints back as written, as "7" does and "007" does not."""
-    return re.fullmatch(INTEGER_TEXT, text) is not None and -(2**63) <= int(text) < 2**63
+    return _INTEGER.fullmatch(text) is not None and -(2**63) <= int(text) < 2**63
 
 
 def _tidied(name: Hashable) -> str:
     """Undo what other programs do to a name: outer spaces, accents stored apart, and 7 written as 7.0 or 7e+00."""
     text = str(name).strip()
-    if re.fullmatch(r"-?(0|[1-9][0-9]{0,14})(\.0+|(\.[0-9]+)?[eE]\+0?[0-9])", text) and float(text).is_integer():
+    if ("." in text or "+" in text) and _FLOAT.fullmatch(text) and float(text).is_integer():
         return str(int(float(text)))
     return unicodedata.normalize("NFC", text)
 
@@ -72,12 +74,15 @@ class NameIndex:
         return dict(zip(names, range(self._n), strict=True))
 
     @cached_property
-    def _by_text(self) -> dict[str, int]:
+    def _by_text(self) -> dict[Hashable, int]:
+        if set(map(type, self._by_name)) == {str}:
+            return self._by_name
         return {str(name): position for name, position in self._by_name.items()}
 
     @cached_property
     def _by_tidied(self) -> dict[str, int]:
-        return {_tidied(name): position for name, position in self._by_name.items()}
+        """The few names that tidying changes. `_by_text` has the others."""
+        return {tidy: position for text, position in self._by_text.items() if (tidy := _tidied(text)) != text}
 
     @cached_property
     def _sorted(self) -> tuple[np.ndarray, np.ndarray]:
@@ -98,7 +103,9 @@ class NameIndex:
         if len(misses := np.flatnonzero(positions < 0)):
             positions[misses] = [self._by_text.get(str(name), -1) for name in names[misses].tolist()]
         if len(misses := np.flatnonzero(positions < 0)):
-            positions[misses] = [self._by_tidied.get(_tidied(name), -1) for name in names[misses].tolist()]
+            positions[misses] = [
+                self._by_text.get(tidy, self._by_tidied.get(tidy, -1)) for tidy in map(_tidied, names[misses].tolist())
+            ]
         return positions
 
     def resolve(self, members: Any, argument: str) -> np.ndarray:

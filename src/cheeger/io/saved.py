@@ -19,6 +19,8 @@ from cheeger.clustering.result import Clustering
 from cheeger.cuts.bracket import Brackets
 from cheeger.cuts.branches import Splits
 from cheeger.graph.core import Graph, as_graph
+from cheeger.graph.isolated import with_isolated
+from cheeger.graph.names import as_array
 from cheeger.io.atomic import replacing
 from cheeger.runtime.arguments import effort_level, fraction
 
@@ -100,7 +102,7 @@ def load_result(path: Source, graph: Any) -> Clustering:
     """
     document, graph = read_document(path), as_graph(graph)
     try:
-        result = restore(document, graph)
+        result = restore(document, completed_graph(document, graph))
         if document.get("checksum") != checksum(document):
             raise ValueError("the result was edited after it was saved; compute it again")
     except ValueError as error:
@@ -128,6 +130,17 @@ def checksum(document: Mapping[str, Any]) -> str:
     text = json.dumps([document.get(key) for key in sealed], sort_keys=True, separators=(",", ":"))
     # Other programs write 1.0 as 1.
     return hashlib.sha256(re.sub(r"\.0(?=[,\]}])", "", text).encode()).hexdigest()
+
+
+def completed_graph(document: Mapping[str, Any], graph: Graph) -> Graph:
+    """Return `graph` with the isolated vertices that the saved labels added to it. `restore` judges the outcome."""
+    details, names = document.get("details"), document.get("vertices")
+    count = details.get("added_vertices") if isinstance(details, Mapping) else None
+    if type(count) is not int or not isinstance(names, list) or not 0 < count <= len(names):
+        return graph
+    known = set(map(str, graph.names.tolist()))
+    added = {str(name): name for name in names[-count:] if isinstance(name, str | int) and str(name) not in known}
+    return with_isolated(graph, as_array(added.values())) if added else graph
 
 
 def restore(document: Mapping[str, Any], graph: Graph) -> Clustering:
