@@ -9,6 +9,7 @@ from scipy.spatial.distance import cdist
 
 from cheeger.clustering.hierarchy import Hierarchy
 from cheeger.clustering.result import Clustering
+from cheeger.clustering.scan import PhiScan
 from cheeger.clustering.summary import shown_name, worst_first
 from cheeger.cuts.sweep import sweep_profile
 from cheeger.graph.contract import contract
@@ -21,7 +22,7 @@ from cheeger.runtime.threads import serial_blas
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
-__all__ = ["brackets", "clusters", "graph", "hierarchy", "spectrum", "sweep"]
+__all__ = ["brackets", "clusters", "graph", "hierarchy", "scan", "spectrum", "sweep"]
 
 _BLUE, _RED, _GREY = "#2b6cb0", "#c2361f", "#8a9099"
 _STATUS_COLORS = {"certified": "#1a7f5a", "undecided": "#c98a00", "weak": _RED}
@@ -185,6 +186,25 @@ def hierarchy(tree: Hierarchy, ax: "Axes | None" = None) -> "Axes":
     titles = [f"{'default, ' if row == tree.default else ''}level {row}: k = {k:,}" for row, k in enumerate(tree.k)]
     ax.set_yticks(range(len(tree)), titles)
     ax.set(xlim=(0, max(len(order), 1)), ylim=(len(tree) - 0.5, -0.5), xlabel="vertices")
+    return ax
+
+
+def scan(found: PhiScan, ax: "Axes | None" = None) -> "Axes":
+    """Plot against phi how many clusters `repair` would split, and on a second axis the weight that it would cut."""
+    ax = _axes(ax)
+    right: Any = ax.twinx()
+    curves = [
+        (ax, found.split_clusters, "o-", _BLUE, f"clusters split, of {found.given_clusters:,}"),
+        (right, 100 * found.cut_share, "s--", _RED, "weight cut, % of all"),
+    ]
+    for axes, values, style, color, title in curves:
+        axes.plot(found.phi, values, style, color=color, markersize=5, clip_on=False, label=title)
+        axes.set_ylabel(title, color=color)
+        axes.set_ylim(0, 1.05 * values.max() or 1)
+    ax.locator_params(axis="y", integer=True)
+    ax.set_xlabel("phi")
+    ax.set_xlim(left=0)
+    ax.legend(handles=[ax.lines[-1], right.lines[-1]], loc="upper left", frameon=False)
     return ax
 
 

@@ -8,7 +8,7 @@ from collections.abc import Sequence
 import click
 
 from cheeger import __version__
-from cheeger.cli import algebra, checks, clusters, cuts, parquet
+from cheeger.cli import algebra, checks, choices, clusters, cuts, parquet
 from cheeger.cli.exits import exit_status
 
 
@@ -19,7 +19,14 @@ class _Commands(click.Group):
 
 @click.group(
     cls=_Commands,
-    commands=[*clusters.COMMANDS, *cuts.COMMANDS, *algebra.COMMANDS, *checks.COMMANDS, *parquet.COMMANDS],
+    commands=[
+        *clusters.COMMANDS,
+        *choices.COMMANDS,
+        *cuts.COMMANDS,
+        *algebra.COMMANDS,
+        *checks.COMMANDS,
+        *parquet.COMMANDS,
+    ],
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110},
     epilog="Start with: cheeger partition edges.csv -k 8 -o labels.csv",
 )

@@ -6,11 +6,11 @@ from typing import Any
 import click
 
 import cheeger
-from cheeger.cli.exits import verdict
+from cheeger.cli.exits import REFUTED, verdict
 from cheeger.cli.job import (
     INPUT,
-    OUTPUT,
     Answer,
+    Output,
     certify_option,
     effort_option,
     graph_command,
@@ -19,7 +19,9 @@ from cheeger.cli.job import (
     second_file,
     seed_option,
     stacked,
+    wanted,
 )
+from cheeger.io.suffixes import TABLES
 
 keep_degrees_option = click.option(
     "--keep-degrees", is_flag=True, help="Measure inside conductance with the whole graph's degrees, which is stricter."
@@ -37,16 +39,33 @@ min_side_option = click.option(
     metavar="SHARE",
     help="Count only cuts with this share of a cluster on each side.",
 )
-_labels = stacked(click.argument("labels", type=INPUT), partial_option, min_side_option, label_options)
+labels_argument = stacked(click.argument("labels", type=INPUT), partial_option, min_side_option, label_options)
+top_option = click.option(
+    "--top", type=click.IntRange(0), default=20, metavar="N", help="List the N worst clusters; 0 for all."
+)
 _results = stacked(
     output_option("the labels"),
-    click.option("--save", type=OUTPUT, metavar="FILE", help="Write the whole result as JSON, for 'cheeger verify'."),
-    click.option("--report", type=OUTPUT, metavar="FILE", help="Write a self-contained HTML page."),
     click.option(
-        "--top", type=click.IntRange(0), default=20, metavar="N", help="List the N worst clusters; 0 for all."
+        "--save", type=Output(".json"), metavar="FILE", help="Write the whole result as JSON, for 'cheeger verify'."
     ),
+    click.option("--report", type=Output(".html"), metavar="FILE", help="Write a self-contained HTML page."),
+    top_option,
     effort_option,
     seed_option,
+)
+_review = stacked(
+    click.option(
+        "--review",
+        type=Output(*TABLES),
+        metavar="FILE",
+        help="Write the links to check in doubtful clusters, worst first.",
+    ),
+    click.option(
+        "--min-link",
+        type=click.FloatRange(0),
+        metavar="W",
+        help="Doubt a cluster that hangs on a link below this weight, and exit with 1 if there is one.",
+    ),
 )
 
 
@@ -99,32 +118,35 @@ def hierarchy(graph: Any, seed: int) -> Answer:
     return Answer(found.summary_lines(), document, table=found.table, columns=found.columns)
 
 
-@graph_command(_labels, threshold_option, keep_degrees_option, _results, certify_option)
-def audit(graph: Any, labels: str, partial: bool, table: Any, top: int, **rest: Any) -> Answer:
+@graph_command(labels_argument, threshold_option, keep_degrees_option, _results, _review, certify_option)
+def audit(graph: Any, labels: str, partial: bool, table: Any, top: int, min_link: float | None, **rest: Any) -> Answer:
     """Find the weak clusters among those that you have.
 
     LABELS has a vertex and its cluster in each row. With --threshold, the exit status is 0 if every cluster is
     certified, 1 if any is weak, and otherwise 3 if any is undecided.
     """
-    result = cheeger.audit(graph, _read_labels(labels, graph, partial, table), **rest)
-    if result.threshold is None:
-        return _answer(result, top)
-    return _answer(result, top)._replace(status=verdict("weak" in result.status, "undecided" in result.status))
+    result = cheeger.audit(graph, labels_from(labels, graph, partial, table), **rest)
+    answer = _answer(result, top)
+    if result.threshold is not None:
+        answer = answer._replace(status=verdict("weak" in result.status, "undecided" in result.status))
+    return _reviewed(answer, result, min_link)
 
 
 @graph_command(
-    _labels,
+    labels_argument,
     click.option("--phi", type=float, help="Also split and trim until every cluster is certified at this conductance."),
     keep_degrees_option,
     _results,
+    _review,
     certify_option,
 )
-def repair(graph: Any, labels: str, partial: bool, table: Any, top: int, **rest: Any) -> Answer:
+def repair(graph: Any, labels: str, partial: bool, table: Any, top: int, min_link: float | None, **rest: Any) -> Answer:
     """Improve the clusters that you have, and say what changed.
 
     LABELS has a vertex and its cluster in each row.
     """
-    return _answer(cheeger.repair(graph, _read_labels(labels, graph, partial, table), **rest), top)
+    result = cheeger.repair(graph, labels_from(labels, graph, partial, table), **rest)
+    return _reviewed(_answer(result, top), result, min_link)
 
 
 @graph_command(
@@ -137,7 +159,7 @@ def decompose(graph: Any, top: int, **rest: Any) -> Answer:
     return _answer(cheeger.decompose(graph, **rest), top)
 
 
-def _read_labels(path: str, graph: Any, partial: bool, options: Any) -> Any:
+def labels_from(path: str, graph: Any, partial: bool, options: Any) -> Any:
     from cheeger.io.labels import read_aligned
 
     with second_file():
@@ -158,7 +180,23 @@ def _answer(result: Any, top: int) -> Answer:
         document,
         table=lambda: cluster_table(result, top or None),
         columns=lambda: label_table(result),
-        report=lambda path: cheeger.write_report(result, path),
+        network=lambda path: cheeger.write_graph(result, path),
+        files={"report": lambda path: cheeger.write_report(result, path)},
+    )
+
+
+def _reviewed(answer: Answer, result: Any, min_link: float | None) -> Answer:
+    """Add the review queue, if either of its options was given."""
+    from cheeger.io.tables import write_table
+
+    if min_link is None and not wanted("review"):
+        return answer
+    queue = cheeger.review_queue(result, min_link)
+    hangs = min_link is not None and (result.weakest_link < min_link).any()
+    return answer._replace(
+        lines=[*answer.lines, *queue.summary_lines()],
+        files={**answer.files, "review": lambda path: write_table(queue.columns(), path)},
+        status=REFUTED if hangs else answer.status,
     )
 
 

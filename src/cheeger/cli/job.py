@@ -4,7 +4,7 @@ import contextlib
 import functools
 import os
 import re
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
 
@@ -12,6 +12,7 @@ import click
 
 from cheeger.cli import terminal
 from cheeger.cli.exits import PASSED, prompt_interrupt
+from cheeger.io.suffixes import GRAPHS, TABLES, format_of, require_format
 
 if TYPE_CHECKING:
     from cheeger.clustering.summary import ClusterTable
@@ -19,12 +20,22 @@ if TYPE_CHECKING:
 
 Decorator = Callable[[Callable[..., Any]], Any]
 
-INPUT, OUTPUT = click.Path(readable=False), click.Path(readable=False)  # Told apart by identity, and checked below.
+INPUT = click.Path(readable=False)  # Checked below.
+_OUTPUTS = ("output", "save", "report", "review", "plot")
 _FORMATS = "edges, matrix, transposed, adjlist, sif, mtx, metis, dimacs, pajek, gml, graphml, gexf, parquet or npz"
 
 
 def stacked(*decorators: Decorator) -> Decorator:
     return lambda function: functools.reduce(lambda inner, outer: outer(inner), reversed(decorators), function)
+
+
+class Output(click.Path):
+    """A file to write in one of these formats. With `or_none`, a name that says no format gets the first."""
+
+    def __init__(self, *formats: str, or_none: bool = True) -> None:
+        super().__init__(readable=False)
+        self.formats = formats
+        self.or_none = or_none
 
 
 class ReadingOption(click.Option):
@@ -93,11 +104,16 @@ certify_option = click.option(
 )
 
 
-def output_option(what: str) -> Decorator:
+def output_option(what: str, per_vertex: bool = True) -> Decorator:
+    graph = ", with the graph as .gexf or .graphml" * per_vertex
     return click.option(
-        "-o", "--output", type=OUTPUT, metavar="FILE",
-        help=f"Write {what} as .csv, .tsv or .parquet, or to '-' for standard output; .json gets what --json prints.",
-    )  # fmt: skip
+        "-o",
+        "--output",
+        type=Output(*TABLES, *GRAPHS * per_vertex, ".json"),
+        metavar="FILE",
+        help=f"Write {what} as .csv, .tsv or .parquet{graph}, or to '-' for standard output; "
+        ".json gets what --json prints.",
+    )
 
 
 class Answer(NamedTuple):
@@ -107,7 +123,8 @@ class Answer(NamedTuple):
     document: Callable[[], dict[str, Any]]
     table: Callable[[], "ClusterTable"] | None = None
     columns: Callable[[], dict[str, Any]] | None = None  # For --output.
-    report: Callable[[str], None] | None = None
+    network: Callable[[Path], None] | None = None  # For --output as a graph, if that has more than the columns.
+    files: Mapping[str, Callable[[Path], None]] = {}  # The writers of further outputs, by option.
     status: int = PASSED
 
 
@@ -116,22 +133,20 @@ def graph_command(*options: Decorator) -> Callable[[Callable[..., Answer]], clic
 
     def decorate(function: Callable[..., Answer]) -> click.Command:
         def run(file: str, as_json: bool, threads: int | None, **given: Any) -> int:
-            _check_paths(click.get_current_context())
+            outputs = _checked_outputs(click.get_current_context())
+            given = {key: value for key, value in given.items() if key not in _OUTPUTS}
             reading = {key: given.pop(key) for key in ("header", "separator", "decimal", "encoding", "sheet", "format")}
-            outputs = {key: path for key in ("output", "save", "report") if (path := given.pop(key, None))}
             piped = bool({"-", "/dev/stdout"}.intersection(outputs.values()))
             if piped and as_json:
                 raise click.UsageError("--json and an output file cannot share standard output")
             with prompt_interrupt(), terminal.working(), _threads(threads):
                 from cheeger.io.read import read_graph
-                from cheeger.io.tables import require_table_suffix
 
-                require_table_suffix(outputs.get("output", ""))
                 graph = read_graph(file, **reading, **columns_chosen(given))
                 answer = function(graph, **_with_table_options(given))
                 document = functools.cache(lambda: terminal.to_json(answer.document() | {"input": graph.notes}))
                 shown = document() if as_json else answer.table and answer.table()
-                _write(answer, document, outputs)
+                _write(graph, answer, document, outputs)
             if as_json:
                 click.echo(shown)
             else:
@@ -186,43 +201,57 @@ def _threads(count: int | None) -> Iterator[None]:
         yield
 
 
-def _check_paths(context: click.Context) -> None:
-    """Refuse, before any work, a file that cannot be read or written, and an output that would replace another file."""
+def _checked_outputs(context: click.Context) -> dict[str, str]:
+    """Refuse, before any work, a file that cannot be read or written, and an output that would replace another file.
+
+    Return the outputs' paths by option.
+    """
     from cheeger.io.atomic import STANDARD_OUTPUT, require_writable
 
-    inputs, outputs = (
-        [
-            path
-            for option in context.command.params
-            if option.type is kind and (path := context.params[option.name or ""]) is not None
-        ]
-        for kind in (INPUT, OUTPUT)
-    )
+    inputs, outputs = [], {}
+    for option in context.command.params:
+        name = option.name or ""
+        if (path := context.params[name]) is not None and option.type is INPUT:
+            inputs.append(path)
+        elif path is not None and isinstance(option.type, Output):
+            require_format(path, option.type.formats, or_none=option.type.or_none)
+            outputs[name] = path
     if inputs.count("-") > 1:
         raise click.UsageError("only one file can come from standard input")
     taken = [os.fstat(0) if path == "-" else os.stat(path) for path in inputs]
-    places = [os.path.realpath(STANDARD_OUTPUT if path == "-" else path) for path in outputs]
-    for path, place in zip(outputs, places, strict=True):
+    places = [os.path.realpath(STANDARD_OUTPUT if path == "-" else path) for path in outputs.values()]
+    for path, place in zip(outputs.values(), places, strict=True):
         if path != "-":
             require_writable(path)
         if os.path.isfile(path) and any(os.path.samestat(os.stat(path), other) for other in taken):
             raise ValueError(f"{path} is also an input, which would be lost; give the output another name")
         if places.count(place) > 1:
             raise ValueError(f"{path} is given for two outputs; give each its own file")
+    return outputs
 
 
-def _write(answer: Answer, document: Callable[[], str], outputs: dict[str, str]) -> None:
+def wanted(option: str) -> bool:
+    """Whether the running command was given this output option."""
+    return click.get_current_context().params[option] is not None
+
+
+def _write(graph: "Graph", answer: Answer, document: Callable[[], str], outputs: dict[str, str]) -> None:
     """Replace all outputs or none."""
     from cheeger.io.atomic import STANDARD_OUTPUT, write_together
+    from cheeger.io.networks import write_network
     from cheeger.io.tables import write_table
 
     def write(option: str, draft: Path) -> None:
-        if option == "report" and answer.report:
-            answer.report(str(draft))
-        elif option == "output" and answer.columns and not draft.name.lower().endswith(".json"):
-            write_table(answer.columns(), draft)
-        else:
+        if option in answer.files:
+            answer.files[option](draft)
+        elif option == "save" or answer.columns is None or format_of(draft) == ".json":
             draft.write_text(document() + "\n", encoding="utf-8")
+        elif format_of(draft) not in GRAPHS:
+            write_table(answer.columns(), draft)
+        elif answer.network:
+            answer.network(draft)
+        else:
+            write_network(graph, answer.columns(), draft)
 
     write_together(
         {STANDARD_OUTPUT if path == "-" else path: functools.partial(write, option) for option, path in outputs.items()}

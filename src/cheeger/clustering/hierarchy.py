@@ -1,6 +1,5 @@
 """Nested clusterings from coarse to fine."""
 
-import html
 from dataclasses import dataclass
 from numbers import Integral
 from typing import Any
@@ -8,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from cheeger.clustering.assess import assess
+from cheeger.clustering.frames import Tabular
 from cheeger.clustering.numbering import by_size
 from cheeger.clustering.reason import doubt, largest_component, why_whole
 from cheeger.clustering.result import Clustering
@@ -23,7 +23,7 @@ from cheeger.runtime.threads import serial_blas
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Hierarchy:
+class Hierarchy(Tabular):
     """Nested clusterings of one graph, from coarse to fine. It prints a row for each level.
 
     Attributes
@@ -113,12 +113,6 @@ class Hierarchy:
         ]
         headers = ("level", "k", "resolution", "modularity", "stability", "")
         return ClusterTable(headers, (True, True, False, True, True, False), rows, "")
-
-    def __repr__(self) -> str:
-        return "\n".join([*self.summary_lines(), "", self.table().to_text()])
-
-    def _repr_html_(self) -> str:
-        return f"<div><p>{'<br>'.join(map(html.escape, self.summary_lines()))}</p>{self.table().to_html()}</div>"
 
 
 @serial_blas()

@@ -127,6 +127,19 @@ def by_name(graph: Graph, vertices: Any, values: Any, partial: bool, *, complete
     return Labels(graph, labels, cluster_names[used], notes)
 
 
+def on_one_graph(given: Graph, first: Labels, second: Labels) -> tuple[Labels, Labels]:
+    """Put two labellings of the `given` graph on one graph. What only one added, the other leaves unassigned."""
+    graph, added = first.graph, second.graph.names[given.n :]
+    positions = graph.name_index.positions(added)
+    if (new := positions < 0).any():
+        positions[new] = graph.n + np.arange(new.sum())
+        graph = with_isolated(graph, added[new])
+    one, other = np.full((2, graph.n), -1, LABEL)
+    one[: first.graph.n] = first.labels
+    other[np.r_[: given.n, positions]] = second.labels
+    return first._replace(graph=graph, labels=one), second._replace(graph=graph, labels=other)
+
+
 def _unknown_vertices(graph: Graph, names: np.ndarray, other_remedies: str) -> ValueError:
     return ValueError(
         f"the labels name {counted(len(names), 'unknown vertex')}: {examples(names)}; "

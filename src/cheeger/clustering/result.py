@@ -1,6 +1,5 @@
 """The `Clustering` that every clustering function returns."""
 
-import html
 from collections.abc import Callable, Hashable
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -9,6 +8,7 @@ from typing import TYPE_CHECKING, Any, Literal
 
 import numpy as np
 
+from cheeger.clustering.frames import as_html, as_text, pandas_frame, polars_frame
 from cheeger.clustering.inside import complete_splits
 from cheeger.clustering.links import Links, weakest_links
 from cheeger.clustering.summary import cluster_table, summary_lines
@@ -18,7 +18,6 @@ from cheeger.cuts.branches import SUBSTANTIAL, Splits
 from cheeger.cuts.result import Cut
 from cheeger.graph.blocks import group_by
 from cheeger.graph.core import Graph
-from cheeger.runtime.extras import require
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -196,20 +195,11 @@ class Clustering:
 
     def to_pandas(self, per: Literal["vertex", "cluster"] = "vertex") -> "pd.DataFrame":
         """Return a pandas frame with the `columns` of each vertex or each cluster."""
-        return require("pandas", "to_pandas").DataFrame(self.columns(per))
+        return pandas_frame(self.columns(per))
 
     def to_polars(self, per: Literal["vertex", "cluster"] = "vertex") -> "pl.DataFrame":
         """Return a Polars frame with the `columns` of each vertex or each cluster."""
-        import polars as pl
-
-        def series(values: np.ndarray) -> pl.Series:
-            if values.dtype != object:
-                return pl.Series(values, nan_to_null=True)
-            kinds = set(map(type, values)) - {type(None)}
-            plain = len(kinds) == 1 and issubclass(kinds.pop(), str | int | float)
-            return pl.Series(values.tolist(), dtype=None if plain else pl.Object)
-
-        return pl.DataFrame({name: series(values) for name, values in self.columns(per).items()})
+        return polars_frame(self.columns(per))
 
     def columns(self, per: Literal["vertex", "cluster"] = "vertex") -> dict[str, np.ndarray]:
         """Return the result as named arrays. `cluster` is the number in `labels`, and joins the two tables.
@@ -239,12 +229,7 @@ class Clustering:
         return columns | ({} if self.threshold is None else {"status": self.status}) | {"verdict": self.verdicts}
 
     def __repr__(self) -> str:
-        table = ["", cluster_table(self).to_text()] if self.k else []
-        return "\n".join([*summary_lines(self), *table])
+        return as_text(summary_lines(self), cluster_table(self))
 
     def _repr_html_(self) -> str:
-        verdict, *rest = map(html.escape, summary_lines(self))
-        table = cluster_table(self).to_html() if self.k else ""
-        # The two classes stop notebooks from reading "$" in a name as mathematics.
-        text = "<br>".join([f"<b>{verdict}</b>", *rest])
-        return f'<div class="tex2jax_ignore mathjax_ignore"><p>{text}</p>{table}</div>'
+        return as_html(summary_lines(self), cluster_table(self))

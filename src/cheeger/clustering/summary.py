@@ -159,6 +159,14 @@ class ClusterTable(NamedTuple):
     rows: list[tuple[str, ...]]
     footer: str
 
+    @classmethod
+    def of_worst(
+        cls, headers: tuple[str, ...], numeric: tuple[bool, ...], rows: list[tuple[str, ...]], total: int
+    ) -> "ClusterTable":
+        """Return the table of the first `rows` among `total` clusters."""
+        left_out = total - len(rows)
+        return cls(headers, numeric, rows, f"... and {counted(left_out, 'more cluster')}" if left_out else "")
+
     def to_text(self) -> str:
         table = [self.headers, *self.rows]
         widths = [max(map(len, column)) for column in zip(*table, strict=True)]
@@ -194,10 +202,8 @@ def cluster_table(result: "Clustering", limit: int | None = 20) -> ClusterTable:
     if result.threshold is not None:
         columns["status"] = result.status[shown].tolist()
     columns["weakest cut"] = [_listed(result.graph.names, result.weakest_cut(i).vertices) for i in shown]
-    left_out = result.k - len(shown)
-    footer = f"... and {counted(left_out, 'more cluster')}" if left_out else ""
     numeric = tuple(header in figures for header in columns)
-    return ClusterTable(tuple(columns), numeric, list(zip(*columns.values(), strict=True)), footer)
+    return ClusterTable.of_worst(tuple(columns), numeric, list(zip(*columns.values(), strict=True)), result.k)
 
 
 def _listed(names: np.ndarray, vertices: np.ndarray) -> str:

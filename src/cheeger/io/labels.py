@@ -18,6 +18,7 @@ from cheeger.io.forks import fork_safe
 from cheeger.io.formats.communities import looks_like_communities, read_communities
 from cheeger.io.options import Choice, Key, Options
 from cheeger.io.source import File, Source, load
+from cheeger.io.suffixes import GRAPHS, format_of
 from cheeger.io.table.base import Table
 from cheeger.io.table.frame import frame_table
 from cheeger.io.table.label_columns import label_columns
@@ -220,8 +221,10 @@ def write_labels(result: Clustering, path: str | os.PathLike[str]) -> None:
     """Write a table `vertex,cluster` with a row per vertex; -1 means unassigned. The file appears whole or not at all.
 
     The extension chooses between CSV, .tsv and .parquet. A name that a spreadsheet would take for a formula gets a
-    leading apostrophe, which reading removes.
+    leading apostrophe, which reading removes. For .gexf and .graphml, see `write_graph`.
     """
+    if format_of(path) in GRAPHS:
+        raise ValueError(f"{os.fspath(path)}: this names a graph, not a table; use write_graph(result, path)")
     write_table(label_table(result), path)
 
 

@@ -22,6 +22,7 @@ from cheeger.graph.core import Graph, as_graph
 from cheeger.graph.isolated import with_isolated
 from cheeger.graph.names import as_array
 from cheeger.io.atomic import replacing
+from cheeger.io.suffixes import require_format
 from cheeger.runtime.arguments import effort_level, fraction
 
 FORMAT = "cheeger-clustering"
@@ -59,6 +60,7 @@ def to_document(result: Clustering) -> Document:
         "inside_lower": nullable(result.inside_lower),
         "inside_upper": result.inside_upper.tolist(),
         "exact": result.exact.tolist(),
+        "weakest_link": nullable(result.weakest_link),
         "status": [None] * result.k if result.threshold is None else result.status.tolist(),
         "weakest_cut": names_by_cluster(result.brackets.side),
         "by_flow": result.brackets.by_flow.tolist(),
@@ -90,6 +92,7 @@ def to_document(result: Clustering) -> Document:
 
 def save_result(result: Clustering, path: str | os.PathLike[str]) -> None:
     """Write `result` as JSON, for `load_result` and `verify`. An existing file is replaced only on success."""
+    require_format(path, [".json"])
     fields = (f"{json.dumps(key)}: {json.dumps(value, allow_nan=False)}" for key, value in to_document(result).items())
     with replacing(path) as draft:
         draft.write_text("{\n" + ",\n".join(fields) + "\n}\n", encoding="utf-8")
