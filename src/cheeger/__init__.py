@@ -10,12 +10,15 @@ __version__ = "0.1.0"
 
 _MODULES = {
     "clustering.audit": ["audit"],
+    "clustering.compare": ["Comparison", "compare"],
     "clustering.decompose": ["decompose"],
     "clustering.expander": ["expander_partition"],
     "clustering.hierarchy": ["Hierarchy", "hierarchy"],
     "clustering.partition": ["partition"],
     "clustering.repair": ["repair"],
     "clustering.result": ["Clustering"],
+    "clustering.review": ["ReviewQueue", "review_queue"],
+    "clustering.scan": ["PhiScan", "scan_phi"],
     "cuts.balanced": ["balanced_cut"],
     "cuts.improve": ["improve_cut"],
     "cuts.local": ["local_cut"],
@@ -27,6 +30,7 @@ _MODULES = {
     "errors": ["ConvergenceError"],
     "graph.core": ["Graph"],
     "io.labels": ["read_labels", "write_labels"],
+    "io.networks": ["write_graph"],
     "io.read": ["read_graph"],
     "io.saved": ["load_result", "save_result"],
     "linalg.solver": ["Solver", "solve"],
@@ -41,6 +45,8 @@ __all__ = sorted(_HOMES)
 if TYPE_CHECKING:
     from cheeger import distributed as distributed
     from cheeger.clustering.audit import audit as audit
+    from cheeger.clustering.compare import Comparison as Comparison
+    from cheeger.clustering.compare import compare as compare
     from cheeger.clustering.decompose import decompose as decompose
     from cheeger.clustering.expander import expander_partition as expander_partition
     from cheeger.clustering.hierarchy import Hierarchy as Hierarchy
@@ -48,6 +54,10 @@ if TYPE_CHECKING:
     from cheeger.clustering.partition import partition as partition
     from cheeger.clustering.repair import repair as repair
     from cheeger.clustering.result import Clustering as Clustering
+    from cheeger.clustering.review import ReviewQueue as ReviewQueue
+    from cheeger.clustering.review import review_queue as review_queue
+    from cheeger.clustering.scan import PhiScan as PhiScan
+    from cheeger.clustering.scan import scan_phi as scan_phi
     from cheeger.cuts.balanced import balanced_cut as balanced_cut
     from cheeger.cuts.improve import improve_cut as improve_cut
     from cheeger.cuts.local import local_cut as local_cut
@@ -63,6 +73,7 @@ if TYPE_CHECKING:
     from cheeger.graph.core import Graph as Graph
     from cheeger.io.labels import read_labels as read_labels
     from cheeger.io.labels import write_labels as write_labels
+    from cheeger.io.networks import write_graph as write_graph
     from cheeger.io.read import read_graph as read_graph
     from cheeger.io.saved import load_result as load_result
     from cheeger.io.saved import save_result as save_result
