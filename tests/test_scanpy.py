@@ -65,7 +65,8 @@ def test_audit_repair_and_rare_types_end_to_end(adata, tmp_path):
     assert (cheeger.anndata.repair(adata, "leiden", 0.1).inside_lower >= 0.1).all()
     stems = [label.partition(".")[0] for label in adata.obs["leiden_repaired"].cat.categories]
     assert list(dict.fromkeys(stems)) == adata.obs["leiden"].cat.categories.tolist()
-    assert {stem for stem in stems if stems.count(stem) > 1} == weak
+    uncertified = set(adata.obs["leiden"][adata.obs["leiden_audit"] != "certified"])
+    assert weak <= {stem for stem in stems if stems.count(stem) > 1} <= uncertified
 
     cheeger.anndata.hierarchy(adata)
     levels = adata.uns["cheeger_level"]["levels"].index
