@@ -181,3 +181,5 @@ def test_two_columns_are_compared_on_the_command_line(run, capsys):
     assert found["adjusted_rand"] == pytest.approx(adjusted_rand_score([0, 0, 0, 1, 1, 1, 2], [0] * 6 + [1]))
     assert (found["first"]["verdicts"]["sound"], found["second"]["verdicts"]["splits"]) == (2, 1)
     assert pl.read_csv("matches.csv").row(0)[:4] == ("second", "x", 6, "splits")
+    assert run("compare g.csv both.csv both.csv --cluster leiden --second-cluster infomap") == 2
+    assert "--second-cluster 'infomap' is not among the columns" in capsys.readouterr().err

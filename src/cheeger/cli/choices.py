@@ -89,7 +89,10 @@ def compare(
     FIRST and SECOND have a vertex and its cluster in each row.
     """
     one = labels_from(first, graph, partial, table)
-    other = labels_from(second, graph, partial, table._replace(cluster=second_cluster or table.cluster))
+    try:
+        other = labels_from(second, graph, partial, table._replace(cluster=second_cluster or table.cluster))
+    except ValueError as error:  # Let the advice name the option for this file.
+        raise ValueError(str(error).replace(" cluster=", " --second-cluster ")) from None
     found = cheeger.compare(graph, one, other, **rest)
 
     def document() -> dict[str, Any]:

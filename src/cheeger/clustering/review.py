@@ -11,7 +11,7 @@ from cheeger.clustering.frames import Tabular
 from cheeger.clustering.result import Clustering
 from cheeger.clustering.summary import ClusterTable, rounded_down, rounded_up, shown_name
 from cheeger.graph.wording import counted
-from cheeger.runtime.arguments import fraction
+from cheeger.runtime.arguments import positive
 
 REASONS = ("no link", "weak cut", "undecided cut", "splitting cut", "faint link")
 _NO_LINK, _WEAK, _UNDECIDED, _SPLITTING, _FAINT = range(len(REASONS))
@@ -129,7 +129,7 @@ def review_queue(result: Clustering, min_link: float | None = None) -> ReviewQue
     graph, labels = result.graph, result.labels
     if min_link is None:
         min_link = max(1.0, float(graph.csr.weights.max(initial=0)) * graph.unit) / 2
-    min_link = fraction(min_link, "min_link", np.inf, allow_zero=True)
+    min_link = 0.0 if min_link == 0 else positive(min_link, "min_link")
     cut_reasons, side = _doubtful_cuts(result)
     doubtful = (cut_reasons >= 0) | (result.weakest_link < min_link) | (result.weakest_link == 0)
     arcs = _inner_arcs(result, np.append(doubtful, False)[labels])
