@@ -88,6 +88,7 @@ def steps(copies, folder):
 def speed():
     header("seconds", "50,578 records", "1,011,560 records")
     with tempfile.TemporaryDirectory() as folder:
+        next(steps(1, folder))  # Loads the kernels.
         for (title, small), (_, large) in zip(steps(1, folder), steps(20, folder), strict=True):
             row(title, small, large)
 

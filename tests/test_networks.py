@@ -70,6 +70,8 @@ def test_numbers_stay_numbers_and_any_graph_is_written(tmp_path, suffix):
     assert read_graph(path).names.tolist() == [30, -1, 2**60]
     write_graph(tree := cheeger.hierarchy(graphs.clique_ring(3, 5)), path)
     assert list(dict(read_by_networkx(path).nodes(data="level_0")).values()) == tree.levels[0].tolist()
+    write_graph(Graph(graphs.path(2), names=[(0, 1), None]), path)
+    assert read_graph(path).names.tolist() == ["(0, 1)", "None"]
     write_graph(np.zeros((2, 2)), path)
     assert (read_graph(path).n, read_graph(path).m) == (2, 0)
     with pytest.raises(ValueError, match="both be written as '7'"):

@@ -113,7 +113,7 @@ def _attributes(result: Clustering) -> dict[str, np.ndarray]:
 def write_network(graph: Graph, columns: Mapping[str, np.ndarray], path: str | os.PathLike[str]) -> None:
     """Write `graph` with an attribute for each column of a table of its vertices, but `vertex`. None is left out."""
     dialect = _DIALECTS[require_format(path, GRAPHS, or_none=False)]
-    names = _writable(graph.names)
+    names = _writable(graph.names, missing=str(None))
     if names.dtype == object and len(set(names.tolist())) < graph.n:
         twice = Counter(names.tolist()).most_common(1)[0][0]
         raise ValueError(f"two vertices would both be written as {quoted(twice)}; rename one of them")
@@ -122,11 +122,11 @@ def write_network(graph: Graph, columns: Mapping[str, np.ndarray], path: str | o
         _write(dialect, names, attributes, sp.triu(graph.to_scipy(), format="coo"), draft)
 
 
-def _writable(values: np.ndarray) -> np.ndarray:
-    """Return numbers as they are, and anything else as None or as text that XML can hold."""
+def _writable(values: np.ndarray, missing: str | None = None) -> np.ndarray:
+    """Return numbers as they are, None as `missing`, and anything else as text that XML can hold."""
     if values.dtype.kind in "biuf":
         return values
-    texts = [None if value is None else str(value) for value in values.tolist()]
+    texts = [missing if value is None else str(value) for value in values.tolist()]
     if _FORBIDDEN.search("".join(filter(None, texts))):
         texts = [text and _FORBIDDEN.sub(lambda found: ascii(found[0])[1:-1], text) for text in texts]
     return np.array(texts, object)
