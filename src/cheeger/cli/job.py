@@ -208,14 +208,14 @@ def _checked_outputs(context: click.Context) -> dict[str, str]:
     """
     from cheeger.io.atomic import STANDARD_OUTPUT, require_writable
 
-    inputs, outputs = [], {}
+    inputs, outputs, kinds = [], {}, {}
     for option in context.command.params:
         name = option.name or ""
         if (path := context.params[name]) is not None and option.type is INPUT:
             inputs.append(path)
         elif path is not None and isinstance(option.type, Output):
-            require_format(path, option.type.formats, or_none=option.type.or_none)
             outputs[name] = path
+            kinds[path] = option.type
     if inputs.count("-") > 1:
         raise click.UsageError("only one file can come from standard input")
     taken = [os.fstat(0) if path == "-" else os.stat(path) for path in inputs]
@@ -227,6 +227,8 @@ def _checked_outputs(context: click.Context) -> dict[str, str]:
             raise ValueError(f"{path} is also an input, which would be lost; give the output another name")
         if places.count(place) > 1:
             raise ValueError(f"{path} is given for two outputs; give each its own file")
+    for path, kind in kinds.items():
+        require_format(path, kind.formats, or_none=kind.or_none)
     return outputs
 
 
