@@ -14,7 +14,6 @@ from cheeger.runtime.jit import inlined, kernel, signed
 from cheeger.runtime.prefetch import prefetch
 from cheeger.runtime.threads import interruptibly
 
-
 PULL, VOLUME, DENSITY = range(3)
 _CACHED_CLUSTERS = 10_000  # With more, their totals outgrow a core's own cache, and looking ahead pays.
 
