@@ -15,7 +15,7 @@ from cheeger import Graph, hierarchy, load_result, partition, save_result, threa
 from cheeger.cli import run
 from cheeger.clustering.search import Search
 from cheeger.multilevel.dendrogram import cut_tree
-from cheeger.multilevel.profile import empty_profile, log_factorials_to, measure_profile, nested_agreement
+from cheeger.multilevel.profile import empty_profile, measure_profile, nested_agreement
 
 
 def modularity(matrix, labels):
@@ -58,7 +58,7 @@ def test_the_profile_matches_the_clusterings_that_the_tree_gives(matrix):
         return
     search, profile = Search(Graph(matrix), 0), empty_profile()
     rows = search.blocks.vertices
-    steps = measure_profile(search.tree, 0, len(rows), log_factorials_to(len(rows)), profile)
+    steps = measure_profile(search.tree, 0, len(rows), profile)
     ordered = matrix[rows][:, rows]
     for step in np.unique(profile.counts[:steps], return_index=True)[1]:
         labels = cut_tree(search.tree.hosts, search.tree.densities > profile.lowest[step])[0]

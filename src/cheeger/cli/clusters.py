@@ -29,6 +29,12 @@ keep_degrees_option = click.option(
 partial_option = click.option(
     "--partial", is_flag=True, help="Allow vertices without a label, and members without an edge."
 )
+k_option = click.option(
+    "-k", "--clusters", "k", type=int, metavar="K", help="The number of clusters; chosen if left out."
+)
+resolution_option = click.option(
+    "--resolution", type=float, metavar="R", help="As in Leiden: higher gives more clusters."
+)
 threshold_option = click.option(
     "--threshold", type=float, metavar="PHI", help="Call each cluster certified, weak or undecided at this conductance."
 )
@@ -70,8 +76,8 @@ _review = stacked(
 
 
 @graph_command(
-    click.option("-k", "--clusters", "k", type=int, metavar="K", help="The number of clusters; chosen if left out."),
-    click.option("--resolution", type=float, metavar="R", help="As in Leiden: higher gives more clusters."),
+    k_option,
+    resolution_option,
     click.option(
         "--regularization", type=float, metavar="R", help="0 minimises plain conductance; the default is 0.1."
     ),

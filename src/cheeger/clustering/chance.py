@@ -13,7 +13,7 @@ import numpy as np
 from cheeger.graph.blocks import arc_count
 from cheeger.graph.csr import INDEX, Csr
 from cheeger.multilevel.dendrogram import CUT, MASS, Dendrogram
-from cheeger.multilevel.profile import Profile
+from cheeger.multilevel.profile import Profile, log_factorial
 from cheeger.runtime.hashing import scramble
 from cheeger.runtime.jit import driver_subroutine, signed, subroutine
 
@@ -55,16 +55,14 @@ def independent_edges(csr: Csr) -> tuple[float, float]:
 
 
 @subroutine
-def evidence(
-    profile: Profile, steps: int, step: int, edges: float, heavy_edges: float, log_factorials: np.ndarray
-) -> float:
+def evidence(profile: Profile, steps: int, step: int, edges: float, heavy_edges: float) -> float:
     """Return minus the logarithm of the number of clusterings as good as this step's that a random graph would have."""
     observed = profile.cut[step] / profile.cut[steps - 1]
     expected = profile.apart[step] / profile.apart[steps - 1]
     if not (0 < observed < expected * (1 - 1e-9) and expected < 1):
         return -np.inf
     divergence = observed * math.log(observed / expected) + (1 - observed) * math.log((1 - observed) / (1 - expected))
-    orders = log_factorials[int(profile.counts[step])]  # Renumbering the clusters makes no new clustering.
+    orders = log_factorial(profile.counts[step])  # Renumbering the clusters makes no new clustering.
     # However even the other weights are, one edge can bring no more than the surprise of one end among n.
     limit = heavy_edges * (expected - observed) * math.log(profile.counts[steps - 1])
     return min(edges * divergence, limit) - (profile.description[step] - orders)

@@ -6,7 +6,7 @@ import numpy as np
 
 from cheeger.clustering.vote import vote_weights
 from cheeger.multilevel.dendrogram import Dendrogram
-from cheeger.multilevel.profile import empty_profile, log_factorials_to, measure_profile, nested_agreement, stability
+from cheeger.multilevel.profile import empty_profile, measure_profile, nested_agreement, stability
 
 MOST_LEVELS = 12
 _WORTH_LISTING = 0.002  # A level must raise the mean agreement between a resolution and its nearest level by this.
@@ -32,7 +32,7 @@ def representative_levels(tree: Dendrogram, default: float) -> list[TreeLevel]:
     """
     profile = empty_profile()
     n = len(tree.hosts)
-    steps = measure_profile(tree, 0, n, log_factorials_to(n), profile)
+    steps = measure_profile(tree, 0, n, profile)
     weights = np.empty(steps)
     vote_weights(profile, steps, weights)
     chosen = [int(np.searchsorted(profile.lowest[:steps], default))]

@@ -86,10 +86,7 @@ def partition(
     """
     regularization = fraction(regularization, "regularization", allow_zero=True)
     settings = checked_settings(certify, seed, effort)
-    if resolution is not None:
-        if k is not None:
-            raise ValueError("give k or resolution, not both: each decides the number of clusters")
-        resolution = positive(resolution, "resolution")
+    resolution = checked_resolution(resolution, k)
     graph = as_graph(g)
     usable = int(np.count_nonzero(graph.csr.mass))
     if k is not None:
@@ -104,7 +101,7 @@ def partition(
     if k is None:
         search = Search(graph, seed)
         labels = search.default_clusters() if resolution is None else search.clusters_at(resolution)
-        labels = by_size(_without_strays(graph, labels, (regularization or DEFAULT_REGULARIZATION) / 4))
+        labels = by_size(without_strays(graph, labels, (regularization or DEFAULT_REGULARIZATION) / 4))
         count = int(labels.max()) + 1
         found = _settled(graph.csr, labels) if regularization else _minimax(graph, labels >= 0, count, seed)
         if resolution is None:
@@ -115,7 +112,7 @@ def partition(
         del search  # Certificates need the memory.
     elif regularization:
         labels = by_size(Search(graph, seed).k_clusters(k, regularization / 4))
-        found = _lumped(graph, labels >= 0, k) or _settled(graph.csr, labels)
+        found = lumped(graph, labels >= 0, k) or _settled(graph.csr, labels)
     else:
         found = _minimax(graph, graph.csr.mass > 0, k, seed)
 
@@ -144,7 +141,13 @@ def partition(
     return result
 
 
-def _without_strays(graph: Graph, labels: np.ndarray, least_share: float) -> np.ndarray:
+def checked_resolution(resolution: float | None, k: int | None) -> float | None:
+    if resolution is not None and k is not None:
+        raise ValueError("give k or resolution, not both: each decides the number of clusters")
+    return None if resolution is None else positive(resolution, "resolution")
+
+
+def without_strays(graph: Graph, labels: np.ndarray, least_share: float) -> np.ndarray:
     """Unlabel each undivided component that has under this share of an average cluster of the largest component."""
     component_of = graph.components.labels
     volumes = np.bincount(component_of, graph.csr.mass)
@@ -167,7 +170,7 @@ def _settled(csr: Csr, labels: np.ndarray) -> _Found:
     return _Found(labels, cores | ((labels >= 0) & ~np.isin(labels, labels[cores])))
 
 
-def _lumped(graph: Graph, inside: np.ndarray, k: int) -> _Found | None:
+def lumped(graph: Graph, inside: np.ndarray, k: int) -> _Found | None:
     """If k or more components are `inside`, give the k - 1 largest a cluster each, and the rest one between them."""
     component_of = graph.components.labels
     volumes = np.bincount(component_of, graph.csr.mass * inside)
@@ -187,7 +190,7 @@ def _lumped(graph: Graph, inside: np.ndarray, k: int) -> _Found | None:
 
 def _minimax(graph: Graph, inside: np.ndarray, k: int, seed: int) -> _Found:
     """Divide the components that are `inside` so that the worst outside conductance is least."""
-    if found := _lumped(graph, inside, k):
+    if found := lumped(graph, inside, k):
         return replace(found, floor=0.0)
     require_memory(150 * graph.n + 55 * graph.m, f"clustering {graph.m:,} edges")
     csr = graph.csr if inside.all() else subgraph(graph.csr, inside)

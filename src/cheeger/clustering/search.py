@@ -35,6 +35,8 @@ class Search:
     memory. Labels come back in the graph's own order, with -1 for an isolated vertex; some numbers may be unused.
     """
 
+    sizes: np.ndarray | float = 1.0  # How many of the user's vertices each vertex stands for.
+
     def __init__(self, graph: Graph, seed: int) -> None:
         frugal = graph.csr.arcs > FRUGAL_ARCS
         require_memory(250 * graph.n + (55 if frugal else 100) * graph.m, f"clustering {graph.m:,} edges")
@@ -59,7 +61,7 @@ class Search:
     @cached_property
     def tree(self) -> Dendrogram:
         labels = consensus(self.blocks, self._anchors, self.seed, discount=TREE_LIKE_DISCOUNT)
-        return dendrogram(self.csr, self.component_of, labels, self._anchors, self.seed)
+        return dendrogram(self.csr, self.component_of, labels, self._anchors, self.seed, self.sizes)
 
     @cached_property
     def defaults(self) -> Defaults:
@@ -71,11 +73,15 @@ class Search:
         default = self.defaults.lowest[self.largest] if self.defaults.divided[self.largest] else 0.0
         return representative_levels(self.tree, default)
 
+    def default_densities(self) -> np.ndarray:
+        """Return the density in the middle of each component's default level."""
+        found = self.defaults
+        return np.where(found.divided, central_density(found.lowest, found.highest), 0.0)
+
     def default_clusters(self) -> np.ndarray:
         """Return each component's default level."""
-        divided = self.defaults.divided
-        lowest = np.where(divided, self.defaults.lowest, 0.0)
-        densities = np.where(divided, central_density(lowest, self.defaults.highest), 0.0)
+        lowest = np.where(self.defaults.divided, self.defaults.lowest, 0.0)
+        densities = self.default_densities()
         branches = self._branches(self._well_below(densities))
         labels, roots = branches.cut(self.tree, lowest[self.component_of[branches.roots]])
         level = Level(np.arange(len(roots)), densities[self.component_of[roots]])
@@ -107,8 +113,7 @@ class Search:
         are substantial, the result is those components, however many.
         """
         tree = self.tree
-        sides = self._lighter_sides()
-        floor, density = _least_side(sides, tree.densities, k, least_share * self.volumes.sum() / k)
+        floor, density = self.k_level(k, least_share)
         kept = self.volumes >= min(floor, self.volumes.max())
         if density == 0:
             return self._in_graph_order(np.where(kept[self.component_of], self.component_of, -1))
@@ -127,6 +132,10 @@ class Search:
         level = Level(np.arange(k + 1), np.full(k + 1, density))
         labels = branches.polish(np.where(labels < 0, k, labels), level, keep_count=True)
         return self._in_graph_order(reconnect(self.csr, np.where(labels == k, -1, labels)))
+
+    def k_level(self, k: int, least_share: float) -> tuple[float, float]:
+        """Return the least mass of a substantial side, and the density of the last merge that k clusters undo."""
+        return _least_side(self._lighter_sides(), self.tree.densities, k, least_share * self.volumes.sum() / k)
 
     def _lighter_sides(self) -> np.ndarray:
         """Return the mass of each merge's lighter side. A component counts as merged with the largest at density 0."""

@@ -15,13 +15,12 @@ import numpy as np
 from cheeger.clustering.chance import SIGNIFICANT, SPARSE, evidence, independent_edges, rewired, sparsest_branch
 from cheeger.graph.blocks import Blocks, block_pieces, block_view, counted_block_view
 from cheeger.graph.csr import Csr
-from cheeger.multilevel.dendrogram import Dendrogram
+from cheeger.multilevel.dendrogram import MASS, Dendrogram
 from cheeger.multilevel.louvain import PATIENT, louvain, modularity
 from cheeger.multilevel.profile import (
     Profile,
     agreement,
     empty_profile,
-    log_factorials_to,
     measure_profile,
     stability,
 )
@@ -78,21 +77,38 @@ class Defaults(NamedTuple):
 def default_levels(components: Blocks, tree: Dendrogram, seed: int) -> Defaults:
     """Choose each component's level, and test it against chance."""
     csr, offsets = components.csr, components.offsets
-    found = Defaults(*np.full((len(Defaults._fields), components.count), np.nan))
-    log_factorials = log_factorials_to(int(components.sizes.max()))
-
-    def choose(first: int, last: int) -> None:
-        profile = empty_profile()
-        ballot = _Ballot(*np.empty((len(_Ballot._fields), len(profile.cut))))
-        _choose_blocks(first, last, components, tree, log_factorials, profile, ballot, found)
-
-    run_pieces(block_pieces(components), choose)
+    ranges = block_pieces(components)
+    edges = np.empty((components.count, 2))
+    run_pieces(ranges, _count_edges, csr, offsets, edges)
+    found = elected_levels(ranges, offsets, tree, edges)
     doubtful = (found.best_modularity > 0) & (found.evidence <= SIGNIFICANT)
     if doubtful.any():
         trial = partial(interruptibly, _TRIAL_COST * csr.arcs, _try_blocks, csr, offsets, doubtful, seed, found)
         jobs = [(*piece, rewire) for piece in block_pieces(components, _TRIAL_COST) for rewire in (True, False)]
         run_all(lambda job: trial(*job), jobs)
     return found
+
+
+def elected_levels(ranges: list[tuple[int, int]], offsets: np.ndarray, tree: Dendrogram, edges: np.ndarray) -> Defaults:
+    """Choose the level of the components on the tree's rows `offsets[i]:offsets[i + 1]`, with no trial against chance.
+
+    `ranges` shares the components among threads. `edges` has the two counts of `independent_edges` for each.
+    """
+    found = Defaults(*np.full((len(Defaults._fields), len(edges)), np.nan))
+
+    def choose(first: int, last: int) -> None:
+        profile = empty_profile()
+        ballot = _Ballot(*np.empty((len(_Ballot._fields), len(profile.cut))))
+        _choose_blocks(first, last, offsets, tree, edges, profile, ballot, found)
+
+    run_pieces(ranges, choose)
+    return found
+
+
+@kernel
+def _count_edges(first: int, last: int, csr: Csr, offsets: np.ndarray, edges: np.ndarray) -> None:
+    for block in range(first, last):
+        edges[block, 0], edges[block, 1] = independent_edges(block_view(csr, offsets[block], offsets[block + 1]))
 
 
 @kernel
@@ -116,16 +132,16 @@ class _Ballot(NamedTuple):
 def _choose_blocks(
     first: int,
     last: int,
-    components: Blocks,
+    offsets: np.ndarray,
     tree: Dendrogram,
-    log_factorials: np.ndarray,
+    edge_counts: np.ndarray,
     profile: Profile,
     ballot: _Ballot,
     found: Defaults,
 ) -> None:
     for block in range(first, last):
-        start, stop = components.offsets[block], components.offsets[block + 1]
-        steps = measure_profile(tree, start, stop, log_factorials, profile)
+        start, stop = offsets[block], offsets[block + 1]
+        steps = measure_profile(tree, start, stop, profile)
         for step in range(steps):
             ballot.modularity[step] = profile.apart[step] * (1 - _ROUNDING) - profile.cut[step]
         peak = _highest(ballot.modularity, steps)
@@ -133,15 +149,16 @@ def _choose_blocks(
         if peak == 0:
             continue
 
-        view = block_view(components.csr, start, stop)
-        edges, heavy_edges = independent_edges(view)
+        edges = edge_counts[block, 0]
         for step in range(steps):
-            ballot.evidence[step] = evidence(profile, steps, step, edges, heavy_edges, log_factorials)
+            ballot.evidence[step] = evidence(profile, steps, step, edges, edge_counts[block, 1])
         surest = _highest(ballot.evidence, peak + 1)
         _fill_ballot(profile, steps, peak, surest, ballot)
         step = _longest_lived(profile, steps, _elect(profile, steps, ballot), ballot)
 
-        volume = view.mass.sum()
+        volume = 0.0
+        for u in range(start, stop):
+            volume += tree.guest_totals[u, MASS] * (tree.densities[u] == 0)
         found.lowest[block] = profile.lowest[step]
         found.highest[block] = profile.highest[step]
         found.modularity[block] = ballot.modularity[step]

@@ -25,11 +25,19 @@ class Exchange:
         """Write `rows` so that equal keys share a bucket. Return the path in a list, which is empty without rows."""
         if rows.is_empty():
             return []
-        buckets = rows.select(pl.struct(keys).hash() if len(keys) > 1 else pl.col(keys).hash()).to_series()
-        buckets = (buckets % self.buckets).cast(pl.UInt32)
-        ends = np.bincount(buckets.to_numpy(), minlength=self.buckets).cumsum().tolist()
+        return [self.deal(rows, self.buckets_of(rows, *keys))]
+
+    def buckets_of(self, rows: pl.DataFrame, *keys: str) -> np.ndarray:
+        hashes = rows.select(pl.struct(keys).hash() if len(keys) > 1 else pl.col(keys).hash()).to_series()
+        return (hashes % self.buckets).to_numpy()
+
+    def deal(self, rows: pl.DataFrame, buckets: np.ndarray) -> str:
+        """Write each row to its bucket, where the rows keep their order. Return the path."""
+        buckets = buckets.astype(np.min_scalar_type(self.buckets))
+        ends = np.bincount(buckets, minlength=self.buckets).cumsum().tolist()
         # In the oldest layout a slice of text carries only its own bytes.
-        batch = rows[buckets.arg_sort()].rechunk().to_arrow(compat_level=pl.CompatLevel.oldest()).to_batches()[0]
+        table = rows[buckets.argsort(kind="stable")].to_arrow(compat_level=pl.CompatLevel.oldest())
+        batch = pa.record_batch([column.combine_chunks() for column in table.columns], schema=table.schema)
         with self.filesystem.open(path := self._new_path("rows"), "wb") as file:
             offsets = [0]
             for start, stop in pairwise([0, *ends]):
@@ -37,7 +45,7 @@ class Exchange:
                 file.write(batch.slice(start, stop - start).serialize())
                 offsets.append(file.tell())
             file.write(np.array(offsets, "<i8").tobytes())
-        return [path]
+        return path
 
     def gather(self, paths: list[str], bucket: int) -> Iterator[pl.DataFrame]:
         """Yield the rows of one bucket, a chunk at a time."""
@@ -52,6 +60,19 @@ class Exchange:
             if size >= self.chunk_bytes or position == len(paths):
                 chunk, batches, size = pl.DataFrame(pa.Table.from_batches(batches)), [], 0
                 yield chunk
+
+    def collect(self, paths: list[str], bucket: int) -> pl.DataFrame:
+        """Return all the rows of one bucket, in the order of `paths`."""
+        return pl.concat(self.gather(paths, bucket), rechunk=True)
+
+    def keep(self, rows: pl.DataFrame) -> str:
+        """Write rows that a later task will `fetch` whole, and return their path."""
+        with self.filesystem.open(path := self._new_path("kept"), "wb") as file:
+            rows.write_ipc(file)
+        return path
+
+    def fetch(self, path: str) -> pl.DataFrame:
+        return pl.read_ipc(self.filesystem.cat_file(path))
 
     def publish(self, rows: pl.DataFrame) -> str:
         """Write a part of the output, and return its path."""

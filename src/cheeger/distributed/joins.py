@@ -86,13 +86,20 @@ class Merged(NamedTuple):
 
 
 def merge_repeats(bucket: int, paths: list[str], plan: Plan) -> Merged:
-    rows = pl.concat(plan.exchange.gather(paths, bucket))
+    rows = plan.exchange.collect(paths, bucket)
     keep_largest = plan.options.weights_are in CONVERSIONS
     edges = rows.group_by("u", "v").max() if keep_largest else rows.group_by("u", "v").sum()
     low, high = pl.min_horizontal("forward", "backward"), pl.max_horizontal("forward", "backward")
     agree = keep_largest or edges.select(((low == 0) | (high - low <= _AGREEMENT * high)).all()).item()
     count = int((edges["u"] != edges["v"]).sum())
     return Merged(plan.exchange.scatter(edges, "u"), count, len(rows) - len(edges), agree)
+
+
+def merged_weight(symmetric: bool, plan: Plan) -> pl.Expr:
+    """An edge's weight, given whether all edges that are listed in both directions agree."""
+    if not plan.weighted:
+        return pl.lit(1.0)
+    return pl.max_horizontal("forward", "backward") if symmetric else pl.col("forward") + pl.col("backward")
 
 
 class Joined(NamedTuple):
@@ -105,11 +112,10 @@ class Joined(NamedTuple):
 
 def join_first_ends(bucket: int, edges: list[str], labels: list[str], symmetric: bool, plan: Plan) -> Joined:
     lookup, scatter = _labels(bucket, labels, plan), plan.exchange.scatter
-    listed = pl.max_horizontal("forward", "backward") if symmetric else pl.col("forward") + pl.col("backward")
+    weight = merged_weight(symmetric, plan)
     paths, extremes = [], []
     for chunk in plan.exchange.gather(edges, bucket):
-        chunk = _with_cluster(chunk, "u", lookup, plan).select("u", "v", home="cluster", weight=listed)
-        chunk = chunk if plan.weighted else chunk.with_columns(weight=1.0)
+        chunk = _with_cluster(chunk, "u", lookup, plan).select("u", "v", home="cluster", weight=weight)
         extremes += (
             [float(chunk["weight"].to_numpy().min()), float(chunk["weight"].to_numpy().max())] if len(chunk) else []
         )
@@ -135,7 +141,7 @@ def join_second_ends(bucket: int, edges: list[str], labels: list[str], plan: Pla
 
 
 def _labels(bucket: int, paths: list[str], plan: Plan) -> pl.DataFrame:
-    lookup = pl.concat(plan.exchange.gather(paths, bucket)).unique()
+    lookup = plan.exchange.collect(paths, bucket).unique()
     if len(torn := lookup["vertex"].filter(lookup["vertex"].is_duplicated())):
         raise ValueError(f"the labels repeat {quoted(torn.min())} in different clusters; give each vertex one cluster")
     return lookup

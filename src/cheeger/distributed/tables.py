@@ -86,10 +86,8 @@ class Table:
         return Field(titles, pl.String() if prefix or len(key) > 1 else self.schema[titles[0]], prefix)
 
 
-def choose_fields(
-    edges: Table, labels: Table, options: Options
-) -> tuple[dict[str, Field], dict[str, Field], list[str]]:
-    """Return the edges' fields u, v and perhaps weight, the labels' fields vertex and cluster, and notes."""
+def choose_edge_fields(edges: Table, options: Options) -> tuple[dict[str, Field], list[str]]:
+    """Return the fields u, v and perhaps weight, and notes."""
     with Source(edges.place, b"").blamed():
         chosen = edge_columns(edges.first_rows(), options)
         if chosen.doubt:  # No process sees all the names, to tell whether it matters.
@@ -99,16 +97,20 @@ def choose_fields(
     edge_fields = {"u": edges.field(chosen.source, prefixes[0]), "v": edges.field(chosen.target, prefixes[1])}
     if chosen.weight is not None:
         edge_fields["weight"] = edges.field([chosen.weight])
+    conversion = [conversion_note(options.weights_are)] if options.weights_are in CONVERSIONS else []
+    return edge_fields, [*chosen.notes, *conversion]
+
+
+def choose_label_fields(labels: Table, source: Field, options: Options) -> tuple[dict[str, Field], str]:
+    """Return the fields vertex and cluster, and a note. `source` is the edges' first end."""
 
     def known(names: Sequence[str]) -> int:
         """Count the names that have as many parts as those of the edges."""
-        return sum(name.count(KEY_JOINER) == len(chosen.source) - 1 for name in names)
+        return sum(name.count(KEY_JOINER) == len(source.titles) - 1 for name in names)
 
     with Source(labels.place, b"").blamed():
         labelled = label_columns(labels.first_rows(), options, known)
-    label_fields = {"vertex": labels.field(labelled.vertex), "cluster": labels.field([labelled.cluster])}
-    conversion = [conversion_note(options.weights_are)] if options.weights_are in CONVERSIONS else []
-    return edge_fields, label_fields, [*chosen.notes, *conversion, labelled.note]
+    return {"vertex": labels.field(labelled.vertex), "cluster": labels.field([labelled.cluster])}, labelled.note
 
 
 @dataclass(frozen=True)

@@ -5,6 +5,7 @@ import logging
 import uuid
 from collections.abc import Callable, Iterable, Iterator
 from functools import partial
+from itertools import chain
 from typing import Any
 
 import dask
@@ -83,6 +84,11 @@ def local_cluster(workers: int, memory_limit: str | int) -> Iterator[LocalCluste
         ) as cluster,
     ):  # fmt: skip
         yield cluster
+
+
+def flat(lists: Iterable[Iterable[Any]]) -> list[Any]:
+    """Join the lists that the tasks of a stage return."""
+    return list(chain.from_iterable(lists))
 
 
 def _capacity(limit: float, threads: int) -> float:

@@ -45,13 +45,20 @@ class Dendrogram(NamedTuple):
     host_totals: np.ndarray  # The same for the cluster that it joined.
 
 
-def dendrogram(csr: Csr, component_of: np.ndarray, labels: np.ndarray, densities: np.ndarray, seed: int) -> Dendrogram:
+def dendrogram(
+    csr: Csr,
+    component_of: np.ndarray,
+    labels: np.ndarray,
+    densities: np.ndarray,
+    seed: int,
+    sizes: np.ndarray | float = 1.0,
+) -> Dendrogram:
     """Merge the vertices within each cluster of `labels`, and then the clusters.
 
-    `densities` has the density at which each component was clustered.
+    `densities` has the density at which each component was clustered. Each vertex stands for `sizes` of the user's.
     """
     n = csr.n
-    totals = np.column_stack([np.ones(n), csr.mass, csr.degrees()])
+    totals = np.column_stack([np.broadcast_to(sizes, n), csr.mass, csr.degrees()])
     tree = Dendrogram(np.arange(n, dtype=LABEL), np.zeros(n), np.zeros(n), totals, np.zeros((n, 3)))
     ceilings = np.full(n, np.inf)  # The density of each cluster's latest merge.
 

@@ -56,10 +56,27 @@ def move_nested(csr: Csr, finest: np.ndarray, levels: Sequence[Level], keep_coun
     totals = np.column_stack([np.zeros(firsts[-1]), volumes, densities])
     nest = _Nest(ancestors.astype(INDEX), importance / importance.sum(), totals)
 
+    return _moved(csr, finest, nest, np.bincount(finest, minlength=count) - keep_count, np.arange(csr.n))
+
+
+def move_chosen(csr: Csr, labels: np.ndarray, volumes: np.ndarray, density: float, chosen: np.ndarray) -> np.ndarray:
+    """Move the vertices `chosen` of a part of a graph, whose clusters have these volumes in the whole.
+
+    `labels` goes on past the rows of `csr`, with the neighbours that are held elsewhere.
+    """
+    count = len(volumes)
+    totals = np.column_stack([np.zeros(count), volumes, np.full(count, density)])
+    nest = _Nest(np.arange(count, dtype=INDEX).reshape(count, 1), np.ones(1), totals)
+    return _moved(csr, labels, nest, np.full(count, len(labels)), chosen)
+
+
+def _moved(csr: Csr, finest: np.ndarray, nest: _Nest, spare: np.ndarray, chosen: np.ndarray) -> np.ndarray:
+    """`spare` has the number of vertices that each cluster may lose."""
     labels = finest.astype(INDEX)
-    spare = np.bincount(finest, minlength=count) - keep_count
-    queue = _Queue(np.arange(csr.n + 1, dtype=INDEX) % csr.n, np.ones(csr.n, bool), np.full(csr.n, SWEEPS, np.uint8))
-    interruptibly(csr.arcs, _move, csr, labels, nest, spare, queue, np.zeros(count), np.empty(count + 1, INDEX))
+    queue = _Queue(np.zeros(csr.n + 1, INDEX), np.ones(len(labels), bool), np.full(csr.n, SWEEPS, np.uint8))
+    queue.ring[: len(chosen)] = chosen
+    scratch = np.zeros(len(spare)), np.empty(len(spare) + 1, INDEX)
+    interruptibly(csr.arcs, _move, csr, labels, nest, spare, queue, len(chosen), *scratch)
     return labels.view(LABEL)
 
 
@@ -104,17 +121,17 @@ def _move(
     nest: _Nest,
     spare: np.ndarray,
     queue: _Queue,
+    tail: int,
     pulls: np.ndarray,
     touched: np.ndarray,
 ) -> None:
-    """Visit every vertex, and again those whose neighbour has moved."""
+    """Visit the first `tail` vertices of the queue, and again those whose neighbour has moved."""
     indptr, indices, _, mass = csr
     ancestors = nest.ancestors
     nested_pulls = nest.totals[:, PULL]
     volumes = nest.totals[:, VOLUME]
     ring, waiting, visits_left = queue
     head = 0
-    tail = len(mass)
     while head != tail:
         if len(spare) > _CACHED_CLUSTERS:
             _look_ahead(csr, labels, nest, pulls, ring, head)

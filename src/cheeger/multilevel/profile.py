@@ -11,6 +11,7 @@ from cheeger.runtime.jit import inlined, kernel, signed
 STEPS_PER_DOUBLING = 16
 _DOUBLINGS = 32  # Resolutions beyond 2^-32 and 2^32 share the first and last step.
 _LEAD = 2 * STEPS_PER_DOUBLING  # Steps before the first split, where the clusters are the components.
+_LOG_ROOT_TWO_PI = math.log(2 * math.pi) / 2
 _STEPS = _LEAD + 2 * _DOUBLINGS * STEPS_PER_DOUBLING
 
 
@@ -29,12 +30,14 @@ def empty_profile() -> Profile:
     return Profile(*np.empty((len(Profile._fields), _STEPS + 1)))
 
 
-def log_factorials_to(n: int) -> np.ndarray:
-    return np.cumsum(np.log(np.maximum(np.arange(n + 1), 1)))
+@inlined
+def log_factorial(n: float) -> float:
+    """Stirling's series, which is off by less than 0.001."""
+    return (n + 0.5) * math.log(n) - n + _LOG_ROOT_TWO_PI + 1 / (12 * n) if n > 1 else 0.0
 
 
 @kernel
-def measure_profile(tree: Dendrogram, start: int, stop: int, log_factorials: np.ndarray, profile: Profile) -> int:
+def measure_profile(tree: Dendrogram, start: int, stop: int, profile: Profile) -> int:
     """Fill `profile` for the whole components on rows `start:stop`, and return the number of steps used.
 
     The first step has the components as its clusters, and the last one single vertices.
@@ -63,13 +66,11 @@ def measure_profile(tree: Dendrogram, start: int, stop: int, log_factorials: np.
             apart[0] -= (guests[u, MASS] / volume) ** 2
             continue
         step = _step(tree.densities[u] * volume) - first + 1  # The coarsest that lacks this merge.
-        guest_size = signed(guests[u, SIZE])
-        host_size = signed(hosts[u, SIZE])
         counts[step] += 1
         cut[step] += 2 * tree.between[u] / volume
         apart[step] += 2 * (guests[u, MASS] / volume) * (hosts[u, MASS] / volume)
-        description[step] += log_factorials[guest_size + host_size]
-        description[step] -= log_factorials[guest_size] + log_factorials[host_size]
+        description[step] += log_factorial(guests[u, SIZE] + hosts[u, SIZE])
+        description[step] -= log_factorial(guests[u, SIZE]) + log_factorial(hosts[u, SIZE])
         lowest[step] = max(lowest[step], tree.densities[u])
         highest[step - 1] = min(highest[step - 1], tree.densities[u])
 
