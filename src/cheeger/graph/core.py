@@ -40,6 +40,8 @@ class Graph:
         What was understood of the input.
     origin : str
         The columns that the edges came from and any conversion of their weights, in a sentence; or empty.
+    file_name : str
+        The name of the file that it was read from, without its folder; or empty.
     numbered : bool
         Whether the input numbered the vertices from 1, in this order, as well as naming them. Pajek files do.
 
@@ -63,6 +65,7 @@ class Graph:
     ) -> None:
         self.notes: tuple[str, ...] = ()
         self.origin = ""
+        self.file_name = ""
         self.numbered = False
         if isinstance(obj, Graph):
             self.notes = obj.notes

@@ -1,5 +1,6 @@
 """`read_graph`: which format a file has, and who reads it."""
 
+import os
 import re
 from collections.abc import Callable
 
@@ -138,7 +139,9 @@ def read_graph(
     file = file._replace(data=b"")  # The text can be larger than the graph.
     announce("Building the graph")
     with file.blamed():
-        return Graph(edges)
+        graph = Graph(edges)
+    graph.file_name = os.path.basename(file.name)
+    return graph
 
 
 @fork_safe
