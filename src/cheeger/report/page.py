@@ -1,94 +1,90 @@
-"""Fill the page's template. Rows travel as JSON and only those in view are drawn, so 100,000 clusters stay usable."""
+"""Join the template, the scripts and the data into one file."""
 
 import html
-import json
 import os
 from importlib.resources import files
 from string import Template
-from typing import Any
-
-import numpy as np
 
 from cheeger import __version__
+from cheeger.clustering.hierarchy import Hierarchy
 from cheeger.clustering.result import Clustering
-from cheeger.clustering.summary import cluster_table, rounded_down, rounded_up, summary_lines, worst_first
-from cheeger.graph.blocks import group_by
+from cheeger.clustering.summary import cluster_table
 from cheeger.graph.wording import counted
 from cheeger.io.atomic import replacing
+from cheeger.report.clusters import cluster_data
+from cheeger.report.findings import TONES, opening
+from cheeger.report.levels import candidate_rows, tree_rows
+from cheeger.report.lists import name_order
+from cheeger.report.packing import script_element
+from cheeger.runtime.progress import announce
 
-_NAMES_IN_FULL = 200_000  # The worst clusters are listed in full until this many names are used.
-_MOST_NAMES, _NAMES_IF_WEAK, _FEWEST_NAMES = 2000, 20, 2  # For each side of a cut.
-_EDGES_PER_CUT = 10
+# They share one scope, and the last starts the page.
+_SCRIPTS = "elements data state lists layout discs search table details drawing map chart hierarchy main"
+_MOST_EDGES = 1_000_000  # For each sort of list, in all clusters of all levels.
+_ROWS_WITHOUT_SCRIPT = 50
 
 
-def write_report(result: Clustering, path: str | os.PathLike[str]) -> None:
-    """Write one HTML page that needs no network: the verdict, a sortable table, and each cluster's weakest cut."""
-    verdict, *summary = summary_lines(result)
-    assets = {name: files(__package__).joinpath(f"page.{name}").read_text("utf-8") for name in ("html", "css", "js")}
-    page = Template(assets["html"]).substitute(
-        style=assets["css"],
-        script=assets["js"],
-        tone=_tone(result),
-        verdict=html.escape(verdict),
-        summary="".join(f"<li>{html.escape(line)}</li>" for line in summary),
-        origin=html.escape(
-            f"{counted(result.graph.n, 'vertex')}, {counted(result.graph.m, 'edge')}. "
-            f"Made by {result.method} in cheeger {__version__}."
-        ),
-        static_table=cluster_table(result, 50).to_html(),
-        # Without "<", no name can end the script element that holds it.
-        data=json.dumps(_data(result), separators=(",", ":"), allow_nan=False).replace("<", "\\u003c"),
+def write_report(result: Clustering | Hierarchy, path: str | os.PathLike[str], *, title: str | None = None) -> None:
+    """Write one HTML page that loads nothing: the verdicts, each cluster with its cut, and a search for any vertex.
+
+    Parameters
+    ----------
+    result : Clustering or Hierarchy
+        Every level of a hierarchy is certified, as by `result.at(i)`.
+    path : path
+        An existing file is replaced only on success.
+    title : str, optional
+        What the page calls its input. By default, the name of the file that the graph was read from.
+
+    Examples
+    --------
+    >>> import tempfile, cheeger
+    >>> result = cheeger.partition([[0, 1], [1, 0]])
+    >>> with tempfile.TemporaryDirectory() as folder:
+    ...     write_report(result, f"{folder}/report.html", title="Two friends")
+    """
+    if isinstance(result, Hierarchy):
+        levels = [result.at(i) for i in range(len(result))]
+        first, rows = result.default, tree_rows(result, levels)
+        openings = [opening(level, _place_in(result, i), result.notes) for i, level in enumerate(levels)]
+    elif isinstance(result, Clustering):
+        levels, first, rows, openings = [result], 0, candidate_rows(result), [opening(result)]
+    else:
+        raise TypeError(f"write_report needs a Clustering or a Hierarchy, got {type(result).__name__}")
+
+    announce("Writing the report")
+    graph, order = result.graph, name_order(result.graph.names)
+    shared = {
+        "names": list(map(str, graph.names[order].tolist())),
+        "degrees": graph.degrees[order],
+        "weighted": bool((graph.csr.weights * graph.unit != 1).any()),
+        "tones": TONES,
+        "levelCount": len(levels),
+        "firstLevel": first,
+        "levelRows": rows,
+    }
+    data = [script_element("graph-data", shared)]
+    for i, level in enumerate(levels):  # The page unpacks a level only when it is shown.
+        data.append(script_element(f"level-data-{i}", cluster_data(level, order, _MOST_EDGES // len(levels))))
+        data.append(f'<template id="opening-{i}">{openings[i]}</template>')
+    page = Template(_asset("page.html")).substitute(
+        title=html.escape(title or graph.file_name or "Unnamed graph"),
+        facts=html.escape(f"{counted(graph.n, 'vertex')} · {counted(graph.m, 'edge')} · {levels[first].method}"),
+        opening=openings[first],
+        static_table=cluster_table(levels[first], _ROWS_WITHOUT_SCRIPT).to_html(),
+        version=__version__,
+        style=_asset("style.css"),
+        data="\n".join(data),
+        script="\n".join(_asset(f"{name}.js") for name in _SCRIPTS.split()),
     )
     with replacing(path) as draft:
-        draft.write_text(page, encoding="utf-8")
+        draft.write_text(page, encoding="utf-8", errors="backslashreplace")  # A name may hold a lone surrogate.
 
 
-def _tone(result: Clustering) -> str:
-    if result.threshold is None:
-        return "weak" if (result.inside_upper == 0).any() or "splits" in result.verdicts else "plain"
-    return next((status for status in ("weak", "undecided", "certified") if (result.status == status).any()), "plain")
+def _place_in(tree: Hierarchy, i: int) -> str:
+    default = "the default" if i == tree.default else f"the default is level {tree.default}"
+    return f"Level {i} of a hierarchy with {counted(len(tree), 'level')} ({default})"
 
 
-def _data(result: Clustering) -> dict[str, Any]:
-    """Return columns in cluster order. List i of a ragged column is `items[starts[i]:starts[i + 1]]`."""
-    labels, side, k = result.labels, result.brackets.side, result.k
-    order, weak = worst_first(result), (result.inside_upper == 0) | (result.inside_upper < (result.threshold or 0))
-    most = np.where(weak, _NAMES_IF_WEAK, _FEWEST_NAMES)
-    most[order[np.minimum(result.sizes[order], 2 * _MOST_NAMES).cumsum() <= _NAMES_IN_FULL]] = _MOST_NAMES
-    near_starts, near = _first_of_each(np.where(side, labels, -1), k, most)
-    far_starts, far = _first_of_each(np.where(side, -1, labels), k, most)
-
-    rows = np.flatnonzero(side)
-    arcs = result.graph.to_scipy()[rows].tocoo()
-    crossing = np.flatnonzero(~side[arcs.col] & (labels[arcs.col] == labels[rows[arcs.row]]))
-    crossing = crossing[np.argsort(-arcs.data[crossing], kind="stable")]
-    edge_starts, heaviest = _first_of_each(labels[arcs.col[crossing]], k, np.minimum(most // 2, _EDGES_PER_CUT))
-    tails, heads = rows[arcs.row[crossing[heaviest]]], arcs.col[crossing[heaviest]]
-
-    named = np.unique(np.concatenate([near, far, tails, heads]))
-    vertex_lists = {"near": near, "far": far, "tails": tails, "heads": heads}
-    return {
-        "threshold": None if result.threshold is None else float(result.threshold),
-        "worstFirst": order.tolist(),
-        "name": list(map(str, result.cluster_names.tolist())),
-        "size": result.sizes.tolist(),
-        "outside": [f"{value:.3g}" for value in result.outside.tolist()],
-        "lower": list(map(rounded_down, result.inside_lower.tolist())),
-        "upper": list(map(rounded_up, result.inside_upper.tolist())),
-        "status": None if result.threshold is None else result.status.tolist(),
-        "verdict": result.verdicts.tolist(),
-        "cutSize": np.bincount(labels[side], minlength=k).tolist(),
-        "edgeCount": np.bincount(labels[arcs.col[crossing]], minlength=k).tolist(),
-        "vertexNames": list(map(str, result.graph.names[named].tolist())),
-        **{key: np.searchsorted(named, vertices).tolist() for key, vertices in vertex_lists.items()},
-        "weights": [f"{weight:.3g}" for weight in arcs.data[crossing[heaviest]].tolist()],
-        "starts": {"near": near_starts.tolist(), "far": far_starts.tolist(), "edges": edge_starts.tolist()},
-    }
-
-
-def _first_of_each(groups: np.ndarray, count: int, most: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Return (starts, items): the first `most[i]` items of each group i, leaving out group -1."""
-    offsets, items = group_by(groups.astype(np.int32), count)
-    sizes = np.diff(offsets)
-    places = np.arange(len(items)) - np.repeat(offsets[:-1], sizes)
-    return np.append(0, np.minimum(sizes, most).cumsum()), items[places < np.repeat(most, sizes)]
+def _asset(name: str) -> str:
+    return files("cheeger.report").joinpath("assets").joinpath(name).read_text("utf-8")

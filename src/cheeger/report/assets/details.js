@@ -1,0 +1,179 @@
+// The chosen cluster: why it got its verdict, its cut, and who is on each side.
+
+const NAMES = 24; // On a page of a list.
+const EDGES = 8;
+
+/** The key in `level.cuts` of the cut to show. A threshold is failed by the weakest cut, whatever else splits it. */
+function shownCut(cluster) {
+  if (!hasTwoCuts(cluster)) return "weakest";
+  if (["weakest", "splitting"].includes(state.cut)) return state.cut;
+  return level.is(cluster, "weak") || level.is(cluster, "disconnected") ? "weakest" : "splitting";
+}
+
+function hasTwoCuts(cluster) {
+  const { weakest, splitting } = level.cuts;
+  const differs = (vertex) => weakest.side[vertex] !== splitting.side[vertex];
+  const members = level.members(cluster);
+  return splitting.size[cluster] > 0 && members.some(differs) && !members.every(differs);
+}
+
+function reason(cluster) {
+  const [lower, outside, threshold] = [level.lower[cluster], level.outside[cluster], level.threshold];
+  const noCut = level.minSide ? `No cut with ${amount(100 * level.minSide)}% of its volume on each side` : "No cut inside it";
+  const unproved = level.certified ? "More effort may settle it." : "Certificates were skipped.";
+  const reasons = {
+    single: "A single vertex has no cut, so there is nothing to prove.",
+    disconnected: "It is in pieces that no edge joins.",
+    weak: !level.is(cluster, "disconnected") && `It has a cut below the threshold of ${threshold}.`,
+    splits: "A sparse cut divides it into two substantial sides, so it may be two groups.",
+    undecided: `No cut below ${threshold} was found, but none is ruled out. ${unproved}`,
+    certified: `${noCut} has conductance below ${threshold}.`,
+    loose: level.leaky[cluster]
+      ? !level.is(cluster, "disconnected") && `Its weakest cut is sparser than its boundary, which has conductance ${outside}.`
+      : !level.is(cluster, "disconnected") && `No cut sparser than its boundary was found, but none is ruled out. ${unproved}`,
+    sound: `${noCut} has conductance below ${lower}, ${+outside ? `and its boundary has ${outside}` : "and no edge leaves it"}.`,
+  };
+  return level.kindsOf(cluster).map(({ word }) => reasons[word]).filter(Boolean).join(" ");
+}
+
+function detailsHeading(cluster) {
+  const clusters = listedClusters();
+  const place = clusters.indexOf(cluster);
+  function step(id, text, label, other) {
+    return smallButton(id, text, label, other !== undefined, () => choose(other));
+  }
+  const steps = place >= 0 && clusters.length > 1 && [
+    html("span", { class: "aside" }, `${number(place + 1)} of ${number(clusters.length)}`),
+    step("previous-cluster", "‹", "Previous cluster", clusters[place - 1]),
+    step("next-cluster", "›", "Next cluster", clusters[place + 1]),
+  ];
+  const title = html("h2", {}, "Cluster ", named(level.name[cluster]), badges(cluster).map((badge) => [" ", badge]));
+  return html("div", { class: "heading" }, title, html("div", { class: "steps" }, steps));
+}
+
+function figures(cluster) {
+  const figure = (title, value) => html("div", {}, html("dt", {}, title), html("dd", {}, value));
+  return html(
+    "dl",
+    { class: "figures" },
+    figure("Vertices", number(level.size[cluster])),
+    level.size[cluster] > 1 && figure("Inside (higher is better)", level.inside(cluster)),
+    figure("Outside (lower is better)", level.outside[cluster]),
+  );
+}
+
+function cutChoices(cluster) {
+  function choice(cut, text) {
+    const onclick = () => go({ cut, cluster });
+    return html("button", { id: `cut-${cut}`, "aria-pressed": shownCut(cluster) === cut, onclick }, text);
+  }
+  return html("div", { class: "choices" }, choice("splitting", "The cut that splits it"), choice("weakest", "Its weakest cut"));
+}
+
+function cutSentence(cluster, cut) {
+  const [size, count] = [cut.size[cluster], cut.edges.totals[cluster]];
+  const sides = `${vertexCount(size)} to the other ${number(level.size[cluster] - size)}`;
+  if (count === 0) return `No edge joins ${sides}.`;
+  const weight = graph.weighted ? ` of ${count > 1 ? "total " : ""}weight ${amount(cut.edges.totalWeights[cluster])}` : "";
+  const lead = cut === level.cuts.weakest ? "At the weakest cut found, " : "";
+  const joins = `${counted(count, "edge")}${weight} ${count > 1 ? "join" : "joins"}`;
+  return `${lead}${joins} ${sides}. The conductance is ${cut.conductance[cluster]}.`;
+}
+
+function vertexName(vertex) {
+  const name = named(graph.names[vertex]);
+  return vertex === state.vertex ? html("mark", {}, name) : name;
+}
+
+/** A list of vertices that opens at the marked one. */
+function vertexList(key, title, vertices) {
+  const list = { total: vertices.length, size: NAMES, at: vertices.indexOf(state.vertex) };
+  const heading = html("h3", { class: key === "all" ? null : "dot" }, `${title}: ${vertexCount(vertices.length)}`);
+  return html("div", { class: key }, heading, pagedList(`${key}-list`, list, (i) => vertexName(vertices[i])));
+}
+
+/** A cluster's part of `lists`, which `heaviest_lists` made. `item` takes a position in them. */
+function heaviestList(id, title, lists, cluster, look, item) {
+  const [start, stop] = lists.starts.subarray(cluster, cluster + 2);
+  if (start === stop) return null;
+  return html(
+    "div",
+    {},
+    html("h3", {}, title),
+    stop - start < lists.totals[cluster] && aside(`To stay small, this page holds the heaviest ${number(stop - start)}.`),
+    pagedList(id, { total: stop - start, ...look }, (i) => item(start + i)),
+  );
+}
+
+function crossingList(cluster, { edges }) {
+  const title = `Across the cut: ${counted(edges.totals[cluster], "edge")}`;
+  return heaviestList("edge-list", title, edges, cluster, { size: EDGES, style: "edges" }, (i) => [
+    html("span", {}, vertexName(edges.tails[i])),
+    html("span", { class: "weight" }, graph.weighted && amount(edges.weights[i])),
+    html("span", {}, vertexName(edges.heads[i])),
+  ]);
+}
+
+function neighbourList(cluster) {
+  const { ties } = level;
+  const title = `Tied to ${counted(ties.totals[cluster], "other cluster")}`;
+  return heaviestList("tie-list", title, ties, cluster, { size: EDGES }, (i) => {
+    const other = ties.heads[i];
+    function onclick() {
+      choose(other);
+      focusDetails();
+    }
+    const weight = graph.weighted ? `weight ${amount(ties.weights[i])}` : counted(ties.weights[i], "edge");
+    const link = html("button", { class: `link dot ${level.toneOf(other)}`, onclick }, named(level.name[other]));
+    return [link, html("span", { class: "aside" }, ` (${weight})`)];
+  });
+}
+
+function clusterDetails(cluster, width) {
+  const members = level.members(cluster);
+  const cut = level.cuts[shownCut(cluster)];
+  const hasCut = cut.size[cluster] > 0;
+  const side = (near) => members.filter((vertex) => cut.side[vertex] === near);
+  return [
+    detailsHeading(cluster),
+    html("p", { id: "reason" }, reason(cluster)),
+    hasTwoCuts(cluster) && cutChoices(cluster),
+    members.length > 1 && drawing(cluster, cut, width, hasCut && html("p", { id: "cut" }, cutSentence(cluster, cut))),
+    figures(cluster),
+    hasCut
+      ? html("div", { class: "sides" }, vertexList("near", "Cut off", side(1)), vertexList("far", "The rest", side(0)))
+      : vertexList("all", "Members", members),
+    crossingList(cluster, cut),
+    neighbourList(cluster),
+  ];
+}
+
+function unassignedDetails() {
+  const members = level.members(UNASSIGNED);
+  const isolated = members.filter((vertex) => graph.degrees[vertex] === 0).length;
+  return [
+    html("h2", {}, "Unassigned"),
+    html("p", {}, "These vertices are in no cluster. ", isolated > 0 && `${counted(isolated, "has", "have")} no edges.`),
+    vertexList("all", "Label -1", members),
+  ];
+}
+
+const renderDetails = whenChanged(
+  () => [listedClusters(), chosenCluster(), state.cut, state.vertex, innerWidth],
+  () => {
+    const [card, cluster] = [byId("details"), chosenCluster()];
+    fill(card, cluster === UNASSIGNED ? unassignedDetails() : clusterDetails(cluster, innerWidthOf(card)));
+    card.scrollTop = 0;
+  },
+);
+
+/** In one column, the details may be far from what was clicked. */
+function revealDetails() {
+  const { top } = byId("details").getBoundingClientRect();
+  if (top < -1 || top > innerHeight / 2) byId("details").scrollIntoView();
+}
+
+function focusDetails() {
+  byId("details").focus({ preventScroll: true });
+  revealDetails();
+}
