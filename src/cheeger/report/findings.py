@@ -27,23 +27,21 @@ def kinds(result: Clustering) -> list[Kind]:
     """Return the kinds that occur, gravest first. A cluster may be of several, and is judged by its first."""
     verdicts, single = result.verdicts, result.sizes == 1
     disconnected = Kind("disconnected", "bad", "in pieces that no edge joins", result.inside_upper == 0)
-    splits = Kind("splits", "bad", "a sparse cut divides it into two substantial sides", verdicts == "splits")
+    splits = Kind("splits", "bad", "a sparse cut separates two substantial sides", verdicts == "splits")
     alone = Kind("single", "plain", "one vertex, so there is nothing to prove", single)
     if result.threshold is None:
         loose = Kind("loose", "doubtful", "not proved harder to split than to detach", verdicts == "loose")
         sound = Kind("sound", "good", "proved harder to split than to detach", verdicts == "sound")
-        if not result.has_certificates:
-            loose = loose._replace(meaning="no split was found, but certificates were skipped")
         found = [disconnected, splits, loose, sound, alone]
     else:
         # Work on the bounds stops at the threshold, so "sound" and "loose" say little.
         status, level = np.where(single, "", result.status), f"{result.threshold:.15g}"
         found = [
-            Kind("weak", "bad", f"a cut inside it has conductance below {level}", status == "weak"),
+            Kind("weak", "bad", f"a cut inside has conductance below {level}", status == "weak"),
             disconnected,
             splits._replace(tone="doubtful"),
             Kind("undecided", "doubtful", f"no cut below {level} was found, nor ruled out", status == "undecided"),
-            Kind("certified", "good", f"no cut inside it has conductance below {level}", status == "certified"),
+            Kind("certified", "good", f"no cut inside has conductance below {level}", status == "certified"),
             alone,
         ]
     return [kind for kind in found if kind.members.any()]
@@ -65,20 +63,31 @@ def findings(result: Clustering) -> list[tuple[str, str]]:
     if single.all():
         return [("doubtful", f"Nothing is grouped: {_subject(k, k)} {_be(k, 'a single vertex', 'single vertices')}.")]
 
-    found = [(kind.tone, _sentence(kind, k, int(single.sum()))) for kind in kinds(result) if kind.word != "single"]
-    # A vertex without edges is no fault of the clustering.
-    if np.count_nonzero(single & (result.outside > 0)) >= _MANY * k:
-        count = int(single.sum())
-        found.append(("doubtful", f"{_subject(count, k)} {_be(count, 'only a single vertex', 'only single vertices')}."))
-    if np.count_nonzero(result.graph.csr.mass[result.labels < 0]) >= _MANY * result.graph.n:
-        count = result.unassigned
-        found.append(("doubtful", f"{count:,} of {result.graph.n:,} vertices {_be(count, 'in no cluster')}."))
+    singles, unassigned, n = int(single.sum()), result.unassigned, result.graph.n
+    found = [(kind.tone, _sentence(kind, k, singles)) for kind in kinds(result) if kind.word != "single"]
+    if not result.has_certificates:
+        found.insert(0, ("doubtful", "Certificates were skipped, so no cluster is proved to hold together."))
+    remarks = []  # They come last, and do not set the tone.
+
+    def left_out(sentence: str, share_with_edges: float) -> None:
+        """A vertex without edges is no fault of the clustering."""
+        if share_with_edges >= _MANY:
+            found.append(("doubtful", sentence))
+        else:
+            remarks.append(("plain", sentence))
+
+    if singles:
+        sentence = f"{_subject(singles, k)} {_be(singles, 'only a single vertex', 'only single vertices')}."
+        left_out(sentence, np.count_nonzero(result.outside[single]) / k)
+    if unassigned:
+        sentence = f"{unassigned:,} of {n:,} vertices {_be(unassigned, 'unassigned')}."
+        left_out(sentence, np.count_nonzero(result.graph.csr.mass[result.labels < 0]) / n)
     if (share := cut_share(result.graph, result.labels)) > 0.5:
         found.append(("doubtful", f"Most of the edges' weight, {share:.0%}, is not within a cluster."))
     if k == 1:
         found.append(("plain", "There is only one cluster."))
     found.sort(key=lambda finding: TONES.index(finding[0]))
-    return [(tone, sentence[0].upper() + sentence[1:]) for tone, sentence in found]
+    return [(tone, sentence[0].upper() + sentence[1:]) for tone, sentence in found + remarks]
 
 
 def _sentence(kind: Kind, k: int, singles: int) -> str:
@@ -87,8 +96,7 @@ def _sentence(kind: Kind, k: int, singles: int) -> str:
     if singles and count == k - singles:
         subject = f"{_subject(count, count)} of several vertices"
     verb = ("splits" if count == 1 else "split") if kind.word == "splits" else _be(count, kind.word)
-    meaning = kind.meaning if count == 1 else kind.meaning.replace(" it ", " each ")
-    return f"{subject} {verb}: {meaning}."
+    return f"{subject} {verb}: {kind.meaning}."
 
 
 def _subject(count: int, k: int) -> str:
@@ -105,10 +113,16 @@ def opening(result: Clustering, context: str = "", notes: tuple[str, ...] = ()) 
     """Return the HTML that opens the page, which needs no script. `context` stands above the headline."""
     (tone, headline), *others = findings(result)
     above = f'<p class="context">{html.escape(context)}</p>' if context else ""
-    below = "".join(f'<li class="{tone}">{html.escape(sentence)}</li>' for tone, sentence in others)
+    below = "".join(_list_item(*finding) for finding in others)
     reading = [note for note in result.graph.notes if note not in result.graph.origin]  # The summary has the origin.
     summary = "".join(f"<li>{html.escape(line)}</li>" for line in [*summary_lines(result), *notes, *reading])
     return (
         f'<div class="opening {tone}">{above}<h1>{html.escape(headline)}</h1><ul class="findings">{below}</ul>'
         f"<details><summary>What was proved, and how this was made</summary><ul>{summary}</ul></details></div>"
     )
+
+
+def _list_item(tone: str, sentence: str) -> str:
+    """A narrow screen leaves out what follows a colon, to keep the cut in view."""
+    claim, colon, meaning = html.escape(sentence).partition(":")
+    return f'<li class="{tone}">{claim}<span class="optional">{colon}{meaning}</span></li>'

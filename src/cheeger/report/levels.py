@@ -22,7 +22,9 @@ def tree_rows(tree: Hierarchy, results: list[Clustering]) -> list[dict[str, Any]
         }
         low, high = tree.resolutions[i].tolist()
         figures = {"k": result.k, "modularity": float(tree.modularity[i]), "stability": float(tree.stability[i])}
-        rows.append(figures | {"resolution": [low, high if high < np.inf else None], "default": i == tree.default} | bars)
+        rows.append(
+            figures | {"resolution": [low, high if high < np.inf else None], "default": i == tree.default} | bars
+        )
     return rows
 
 

@@ -66,11 +66,10 @@ def write_report(result: Clustering | Hierarchy, path: str | os.PathLike[str], *
     data = [script_element("graph-data", shared)]
     for i, level in enumerate(levels):  # The page unpacks a level only when it is shown.
         data.append(script_element(f"level-data-{i}", cluster_data(level, order, _MOST_EDGES // len(levels))))
-        data.append(f'<template id="opening-{i}">{openings[i]}</template>')
     page = Template(_asset("page.html")).substitute(
         title=html.escape(title or graph.file_name or "Unnamed graph"),
         facts=html.escape(f"{counted(graph.n, 'vertex')} · {counted(graph.m, 'edge')} · {levels[first].method}"),
-        opening=openings[first],
+        openings="".join(f"<div{' inert' * (i != first)}>{text}</div>" for i, text in enumerate(openings)),
         static_table=cluster_table(levels[first], _ROWS_WITHOUT_SCRIPT).to_html(),
         version=__version__,
         style=_asset("style.css"),

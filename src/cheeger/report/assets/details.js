@@ -20,17 +20,19 @@ function hasTwoCuts(cluster) {
 function reason(cluster) {
   const [lower, outside, threshold] = [level.lower[cluster], level.outside[cluster], level.threshold];
   const noCut = level.minSide ? `No cut with ${amount(100 * level.minSide)}% of its volume on each side` : "No cut inside it";
-  const unproved = level.certified ? "More effort may settle it." : "Certificates were skipped.";
+  const unproved = level.certified ? "A higher effort may settle it." : "Certificates were skipped.";
+  const connected = !level.is(cluster, "disconnected");
+  const loose = level.leaky[cluster]
+    ? `Its weakest cut is sparser than its boundary, which has conductance ${outside}.`
+    : `No cut sparser than its boundary was found, but none is ruled out. ${unproved}`;
   const reasons = {
     single: "A single vertex has no cut, so there is nothing to prove.",
     disconnected: "It is in pieces that no edge joins.",
-    weak: !level.is(cluster, "disconnected") && `It has a cut below the threshold of ${threshold}.`,
+    weak: connected && `It has a cut below the threshold of ${threshold}.`,
     splits: "A sparse cut divides it into two substantial sides, so it may be two groups.",
     undecided: `No cut below ${threshold} was found, but none is ruled out. ${unproved}`,
     certified: `${noCut} has conductance below ${threshold}.`,
-    loose: level.leaky[cluster]
-      ? !level.is(cluster, "disconnected") && `Its weakest cut is sparser than its boundary, which has conductance ${outside}.`
-      : !level.is(cluster, "disconnected") && `No cut sparser than its boundary was found, but none is ruled out. ${unproved}`,
+    loose: connected && loose,
     sound: `${noCut} has conductance below ${lower}, ${+outside ? `and its boundary has ${outside}` : "and no edge leaves it"}.`,
   };
   return level.kindsOf(cluster).map(({ word }) => reasons[word]).filter(Boolean).join(" ");
@@ -47,7 +49,9 @@ function detailsHeading(cluster) {
     step("previous-cluster", "‹", "Previous cluster", clusters[place - 1]),
     step("next-cluster", "›", "Next cluster", clusters[place + 1]),
   ];
-  const title = html("h2", {}, "Cluster ", named(level.name[cluster]), badges(cluster).map((badge) => [" ", badge]));
+  const name = level.name[cluster];
+  const badges = level.kindsOf(cluster).map((kind) => [" ", badge(kind)]);
+  const title = html("h2", { title: name }, "Cluster ", named(shortened(name, 60)), badges);
   return html("div", { class: "heading" }, title, html("div", { class: "steps" }, steps));
 }
 
@@ -80,8 +84,8 @@ function cutSentence(cluster, cut) {
   return `${lead}${joins} ${sides}. The conductance is ${cut.conductance[cluster]}.`;
 }
 
-function vertexName(vertex) {
-  const name = named(graph.names[vertex]);
+function vertexName(vertex, length = Infinity) {
+  const name = named(shortened(graph.names[vertex], length));
   return vertex === state.vertex ? html("mark", {}, name) : name;
 }
 
@@ -107,10 +111,11 @@ function heaviestList(id, title, lists, cluster, look, item) {
 
 function crossingList(cluster, { edges }) {
   const title = `Across the cut: ${counted(edges.totals[cluster], "edge")}`;
+  const end = (vertex) => html("span", { title: graph.names[vertex] }, vertexName(vertex, 60));
   return heaviestList("edge-list", title, edges, cluster, { size: EDGES, style: "edges" }, (i) => [
-    html("span", {}, vertexName(edges.tails[i])),
+    end(edges.tails[i]),
     html("span", { class: "weight" }, graph.weighted && amount(edges.weights[i])),
-    html("span", {}, vertexName(edges.heads[i])),
+    end(edges.heads[i]),
   ]);
 }
 
@@ -129,6 +134,11 @@ function neighbourList(cluster) {
   });
 }
 
+function remedy(cluster, cut) {
+  const phi = level.is(cluster, "weak") ? `of ${level.threshold}` : `above ${cut.conductance[cluster]}`;
+  return aside("To divide clusters at such cuts, run ", html("code", {}, "cheeger repair"), ` with a phi ${phi}.`);
+}
+
 function clusterDetails(cluster, width) {
   const members = level.members(cluster);
   const cut = level.cuts[shownCut(cluster)];
@@ -138,12 +148,14 @@ function clusterDetails(cluster, width) {
     detailsHeading(cluster),
     html("p", { id: "reason" }, reason(cluster)),
     hasTwoCuts(cluster) && cutChoices(cluster),
-    members.length > 1 && drawing(cluster, cut, width, hasCut && html("p", { id: "cut" }, cutSentence(cluster, cut))),
+    hasCut && html("p", { id: "cut" }, cutSentence(cluster, cut)),
+    members.length > 1 && drawing(cluster, cut, width),
     figures(cluster),
     hasCut
       ? html("div", { class: "sides" }, vertexList("near", "Cut off", side(1)), vertexList("far", "The rest", side(0)))
       : vertexList("all", "Members", members),
     crossingList(cluster, cut),
+    hasCut && level.toneOf(cluster) === "bad" && remedy(cluster, cut),
     neighbourList(cluster),
   ];
 }

@@ -26,21 +26,24 @@ function lineElement(from, to, style, width) {
 }
 
 /** Label the `wanted` discs in turn, wherever there is room between all `discs`. The first always gets its label. */
-function labelElements(wanted, discs, { left, right, top, bottom }) {
-  const taken = [];
+function labelElements(wanted, discs, { left, right, top, bottom }, divide = -Infinity) {
+  const taken = [{ x: divide, y: 0, across: 2, down: Infinity }]; // No label lies over a cut.
   const overlap = (a, b) => Math.abs(a.x - b.x) < a.across + b.across && Math.abs(a.y - b.y) < a.down + b.down;
   const solid = discs.map(({ x, y, radius }) => ({ x, y, across: 0.7 * radius, down: 0.7 * radius }));
   return wanted.map((disc, turn) => {
     const [across, down] = [ruler.measureText(disc.label).width / 2 + 2, LABEL_HEIGHT / 2];
     const [beside, above] = [disc.radius + across + 2, disc.radius + down + 2];
-    const places = [[0, -above], [0, above], [beside, 0], [-beside, 0]].map(([dx, dy]) => ({
+    const corners = [-1, 1].flatMap((up) => [[across - 4, up * above], [4 - across, up * above]]);
+    const places = [[0, -above], [0, above], [beside, 0], [-beside, 0], ...corners].map(([dx, dy]) => ({
       x: clamp(disc.x + dx, left + across, right - across),
       y: clamp(disc.y + dy, top, bottom),
       across,
       down,
     }));
-    const free = places.find((place) => ![...taken, ...solid].some((other) => overlap(place, other)));
-    const place = free ?? (turn === 0 ? places[0] : null);
+    const free = places.filter((place) => ![...taken, ...solid].some((other) => overlap(place, other)));
+    // Away from other discs, it is plain whose label it is.
+    const clear = (place) => !solid.some((other) => other.x !== disc.x && overlap({ ...place, across: across + 8, down: down + 8 }, other));
+    const place = free.find(clear) ?? free[0] ?? (turn === 0 ? places[0] : null);
     if (!place) return null;
     taken.push(place);
     return svg("text", { class: "label", x: place.x, y: place.y }, disc.label);
@@ -63,8 +66,9 @@ function pickable(node, discs) {
   return node;
 }
 
-function toneLegend() {
+function toneLegend(discs) {
   const words = (tone) => level.kinds.filter((kind) => kind.tone === tone).map((kind) => kind.word).join(" or ");
-  const entries = graph.tones.filter(words).map((tone) => html("span", { class: `dot ${tone}` }, words(tone)));
+  const shown = graph.tones.filter((tone) => discs.some((disc) => disc.style === tone));
+  const entries = shown.map((tone) => html("span", { class: `dot ${tone}` }, words(tone)));
   return html("div", { class: "legend aside" }, entries);
 }

@@ -37,7 +37,11 @@ function renderCandidates() {
     byId("scales"),
     html("h2", {}, "The hierarchy that this result was chosen from"),
     levelTable(columns, (row) => row.default),
-    aside(STABILITY, "To open every level, write the report of ", html("code", {}, "hierarchy"), "."),
+    aside(
+      STABILITY,
+      level.unassigned > 0 && "The other levels also count components that this result leaves unassigned. ",
+      ["To open every level, write a report of ", html("code", {}, "cheeger hierarchy"), "."],
+    ),
   );
   byId("scales").hidden = false;
 }
@@ -86,7 +90,7 @@ function renderTree() {
     { style: "name", title: "Level", cell: levelButton },
     { style: "bars", title: "Clusters by size", hint: "each under the one that holds it", cell: levelBars },
     { ...k, style: "k" },
-    stability,
+    { ...stability, style: "stability" },
     { ...modularity, style: "optional" },
   ];
   const caption = aside("Bars have the colours of the verdicts. Click a level or a bar to open it. ", STABILITY);
@@ -106,7 +110,11 @@ function markInTree() {
   });
 }
 
-function setUpHierarchy() {
-  if (graph.levelCount > 1) renderTree();
-  else if (graph.levelRows.length > 1) renderCandidates();
+function renderHierarchy() {
+  if (graph.levelCount > 1) {
+    if (byId("hierarchy").hidden) renderTree();
+    markInTree();
+  } else if (graph.levelRows.length > 1 && byId("scales").hidden) {
+    renderCandidates();
+  }
 }

@@ -1,19 +1,15 @@
 // Drawing the page from the state, and the controls that belong to the whole page.
 
-const renderOpening = whenChanged(
-  () => [level],
-  () => fill(byId("opening"), byId(`opening-${state.level}`).content.cloneNode(true)),
-);
-
 function render() {
-  renderOpening();
+  [...byId("openings").children].forEach((opening, i) => (opening.inert = i !== state.level));
   renderSearch();
-  byId("clusters").hidden = byId("map").hidden = level.k === 0;
+  byId("clusters").hidden = level.k === 0;
+  byId("map").hidden = level.k < 2;
   renderTable();
   renderDetails();
-  if (level.k > 0) renderMap();
+  if (level.k > 1) renderMap();
   renderChart();
-  if (graph.levelCount > 1) markInTree();
+  renderHierarchy();
 }
 
 /** The page follows the system's theme until the reader asks for the other. */
@@ -43,7 +39,6 @@ function onShortcut(event) {
 
 setUpTheme();
 setUpSearch();
-setUpHierarchy();
 addEventListener("keydown", onShortcut);
 addEventListener("popstate", () => show(stateInAddress()));
 addEventListener("resize", () => show(state));

@@ -45,13 +45,28 @@ const mapLayout = whenChanged(
     for (const line of lines) line.strength = Math.sqrt(line.weight / heaviest);
 
     const width = innerWidthOf(byId("map"));
-    const height = Math.min(380, 90 + 65 * Math.sqrt(discs.length));
-    const box = { left: 5, right: width - 5, top: 10, bottom: height - 10 };
-    setRadii(discs, width * height, 28);
-    layOut(discs, lines.filter((line) => line.major), box);
-    return { discs, lines, width, height, box };
+    return { discs, lines, width, ...placeOnMap(discs, lines, width) };
   },
 );
+
+/** Clusters with ties are laid out by them. The others stand in rows below, where they take little room. */
+function placeOnMap(discs, lines, width) {
+  const tied = [...new Set(lines.flatMap(({ tail, head }) => [discs[tail], discs[head]]))];
+  const place = (end) => tied.indexOf(discs[end]);
+  const major = lines.filter((line) => line.major).map((line) => ({ ...line, tail: place(line.tail), head: place(line.head) }));
+  const box = { left: 5, right: width - 5, top: 20, bottom: tied.length && Math.min(370, 80 + 65 * Math.sqrt(tied.length)) };
+  setRadii(discs, width * 300, 28);
+  layOut(tied, major, box);
+
+  let [x, height, rowRadius] = [Infinity, box.bottom + 6, 0];
+  for (const disc of discs.filter((each) => !tied.includes(each)).sort((a, b) => b.size - a.size)) {
+    const room = Math.max(2 * disc.radius, ruler.measureText(disc.label).width) + 10;
+    if (x + room > width) [x, height, rowRadius] = [0, height + 2 * disc.radius + 24, disc.radius];
+    Object.assign(disc, { x: x + room / 2, y: height - rowRadius - 4 });
+    x += room;
+  }
+  return { height, box: { ...box, top: 8, bottom: height - 8 } };
+}
 
 function mapCaption(discs, lines) {
   const which = guestOnMap() === null ? `the ${MAPPED} largest` : `${MAPPED}: the chosen one, its neighbours and the largest`;
@@ -79,8 +94,8 @@ const renderMap = whenChanged(
       lines.filter(touches).map((each) => line(each, "chosen")),
       discs.map(discElement),
       chosen && ringAround(chosen),
-      labelElements([...new Set([chosen ?? discs[0], ...discs])].slice(0, 40), discs, box),
+      labelElements([...new Set([chosen ?? discs[0], ...discs])], discs, box),
     );
-    fill(byId("map"), html("h2", {}, "Map"), toneLegend(), pickable(image, discs), mapCaption(discs, lines));
+    fill(byId("map"), html("h2", {}, "Map"), toneLegend(discs), pickable(image, discs), mapCaption(discs, lines));
   },
 );

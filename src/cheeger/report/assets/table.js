@@ -2,12 +2,12 @@
 
 const ROWS = 10;
 
-const badges = (cluster) => level.kindsOf(cluster).map(({ word, tone }) => html("span", { class: `badge ${tone}` }, word));
+const badge = ({ word, tone, meaning }) => html("span", { class: `badge ${tone}`, title: meaning }, word);
 
 // Without `value`, a column sorts worst first.
 const COLUMNS = [
-  { key: "name", title: "Cluster", hint: "and its best-connected vertex", value: (i) => level.nameRank[i], cell: nameCell },
-  { key: "verdict", title: "Verdict", hint: "worst first", cell: (i) => html("span", { class: "badges" }, badges(i)) },
+  { key: "name", title: "Cluster", value: (i) => level.nameRank[i], cell: nameCell },
+  { key: "verdict", title: "Verdict", hint: "worst first", cell: verdictCell },
   { key: "size", title: "Size", hint: "vertices", value: (i) => level.size[i], cell: (i) => number(level.size[i]) },
   { key: "inside", title: "Inside", hint: "higher is better", value: (i) => +level.upper[i], cell: (i) => level.inside(i) },
   { key: "outside", title: "Outside", hint: "lower is better", value: (i) => +level.outside[i], cell: (i) => level.outside[i] },
@@ -33,8 +33,14 @@ function tableList() {
 
 function nameCell(cluster) {
   const [name, hub] = [level.name[cluster], level.hub(cluster)];
-  const attributes = { id: `row-${cluster}`, class: "clipped", title: `${name}: ${hub}` };
-  return html("button", attributes, html("b", {}, named(name)), " ", hub !== name && html("span", { class: "aside" }, named(hub)));
+  const attributes = { id: `row-${cluster}`, class: "clipped", title: `${name}, with ${hub}` };
+  const hint = hub !== name && html("span", { class: "aside" }, " with ", named(hub));
+  return html("button", attributes, html("b", {}, named(name)), hint);
+}
+
+function verdictCell(cluster) {
+  const [gravest, ...others] = level.kindsOf(cluster);
+  return [badge(gravest), others.map(({ word }) => [" ", html("span", { class: "aside" }, word)])];
 }
 
 function tableRow(cluster) {
@@ -51,7 +57,7 @@ function tableHeader({ key, title, hint }) {
   const descending = Number(sorted && !state.descending);
   const onclick = () => go({ sort: key, descending, row: 0, cluster: chosenCluster() });
   const direction = sorted ? (state.descending ? "descending" : "ascending") : null;
-  const button = html("button", { id: `sort-${key}`, onclick }, html("span", {}, title), html("small", {}, hint));
+  const button = html("button", { id: `sort-${key}`, onclick }, html("span", {}, title), hint && html("small", {}, hint));
   return html("th", { class: key, scope: "col", "aria-sort": direction }, button);
 }
 
