@@ -1,14 +1,16 @@
 """The `Clustering` that every clustering function returns."""
 
-import html
 from collections.abc import Callable, Hashable
 from dataclasses import dataclass, field
 from functools import cached_property
+from itertools import pairwise
 from typing import TYPE_CHECKING, Any, Literal
 
 import numpy as np
 
+from cheeger.clustering.frames import as_html, as_text, pandas_frame, polars_frame
 from cheeger.clustering.inside import complete_splits
+from cheeger.clustering.links import Links, weakest_links
 from cheeger.clustering.summary import cluster_table, summary_lines
 from cheeger.clustering.verdicts import judge
 from cheeger.cuts.bracket import Brackets
@@ -16,7 +18,6 @@ from cheeger.cuts.branches import SUBSTANTIAL, Splits
 from cheeger.cuts.result import Cut
 from cheeger.graph.blocks import group_by
 from cheeger.graph.core import Graph
-from cheeger.runtime.extras import require
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -28,7 +29,8 @@ class Clustering:
     """Clusters of a graph, each with the share of its volume that leaks out and bounds on how well it holds together.
 
     Per vertex: `labels` (-1 for unassigned) and `cores`. Per cluster: `sizes`, `outside`, `inside_lower`,
-    `inside_upper`, `exact`, `verdicts` and `cluster_names`. It prints as a summary and a table, worst cluster first.
+    `inside_upper`, `exact`, `weakest_link`, `verdicts` and `cluster_names`. It prints as a summary and a table, worst
+    cluster first.
     """
 
     graph: Graph
@@ -117,6 +119,33 @@ class Clustering:
         return judge(self.sizes, self.outside, self.inside_lower, self.splits)
 
     @cached_property
+    def _links(self) -> Links:
+        return weakest_links(self.graph, self.labels, self.k)
+
+    @property
+    def weakest_link(self) -> np.ndarray:
+        """The weight of the weakest link that each cluster hangs on: 0 if it is disconnected, NaN for a single vertex.
+
+        The cluster stays connected without its lighter edges, and falls apart once those of this weight go too. So a
+        faint edge beside a firm path does not count. Conductance ignores the scale of the weights, and this shows it.
+
+        >>> from cheeger import audit
+        >>> graph = Graph.from_edges([("a", "b", 0.9), ("b", "c", 0.8), ("a", "c", 0.01), ("d", "e", 0.01)])
+        >>> result = audit(graph, [0, 0, 0, 1, 1])
+        >>> result.weakest_link.tolist(), graph.names[result.weakest_link_ends[0]].tolist()
+        ([0.8, 0.01], ['b', 'c'])
+        """
+        return self._links.weights
+
+    @property
+    def weakest_link_ends(self) -> np.ndarray:
+        """The positions of the two ends of each `weakest_link`, in shape (k, 2).
+
+        For a disconnected cluster they are two vertices that no path in it joins, and for a single vertex -1.
+        """
+        return self._links.ends
+
+    @cached_property
     def _groups(self) -> tuple[np.ndarray, np.ndarray]:
         return group_by(self.labels.astype(np.int32), self.k)
 
@@ -155,34 +184,29 @@ class Clustering:
         return dict(zip(self.graph.names.tolist(), self.labels.tolist(), strict=True))
 
     def to_sets(self) -> list[set[Hashable]]:
-        """Return each cluster as a set of names, as NetworkX's community functions do."""
+        """Return each cluster as a set of names, and after them a set of its own for each unassigned vertex.
+
+        So the sets are a partition of the graph, as NetworkX's community functions demand. The first `k` are clusters.
+        """
         offsets, vertices = self._groups
         names = self.graph.names[vertices].tolist()
-        return [set(names[start:stop]) for start, stop in zip(offsets[:-1].tolist(), offsets[1:].tolist(), strict=True)]
+        clusters = [set(names[start:stop]) for start, stop in pairwise(offsets.tolist())]
+        return clusters + [{name} for name in self.graph.names[self.labels < 0].tolist()]
 
     def to_pandas(self, per: Literal["vertex", "cluster"] = "vertex") -> "pd.DataFrame":
         """Return a pandas frame with the `columns` of each vertex or each cluster."""
-        return require("pandas", "to_pandas").DataFrame(self.columns(per))
+        return pandas_frame(self.columns(per))
 
     def to_polars(self, per: Literal["vertex", "cluster"] = "vertex") -> "pl.DataFrame":
         """Return a Polars frame with the `columns` of each vertex or each cluster."""
-        import polars as pl
-
-        def series(values: np.ndarray) -> pl.Series:
-            if values.dtype != object:
-                return pl.Series(values, nan_to_null=True)
-            kinds = set(map(type, values)) - {type(None)}
-            plain = len(kinds) == 1 and issubclass(kinds.pop(), str | int | float)
-            return pl.Series(values.tolist(), dtype=None if plain else pl.Object)
-
-        return pl.DataFrame({name: series(values) for name, values in self.columns(per).items()})
+        return polars_frame(self.columns(per))
 
     def columns(self, per: Literal["vertex", "cluster"] = "vertex") -> dict[str, np.ndarray]:
         """Return the result as named arrays. `cluster` is the number in `labels`, and joins the two tables.
 
         Per vertex: `vertex`, `cluster`, `core` and, with certificates, `in_weakest_cut`, `verdict` and
         `in_splitting_cut`. Per cluster: `cluster`, `size`, `outside`, `inside_lower`, `inside_upper`, `exact`,
-        `weakest_cut_size`, with a threshold `status`, and `verdict`.
+        `weakest_cut_size`, `weakest_link`, with a threshold `status`, and `verdict`.
         Both have `cluster_name` if the clusters have names other than their numbers.
         """
         if per not in ("vertex", "cluster"):
@@ -201,15 +225,11 @@ class Clustering:
         columns |= {"size": self.sizes, "outside": self.outside, "inside_lower": self.inside_lower}
         columns |= {"inside_upper": self.inside_upper, "exact": self.exact}
         columns["weakest_cut_size"] = np.bincount(self.labels[self.brackets.side], minlength=self.k)
+        columns["weakest_link"] = self.weakest_link
         return columns | ({} if self.threshold is None else {"status": self.status}) | {"verdict": self.verdicts}
 
     def __repr__(self) -> str:
-        table = ["", cluster_table(self).to_text()] if self.k else []
-        return "\n".join([*summary_lines(self), *table])
+        return as_text(summary_lines(self), cluster_table(self))
 
     def _repr_html_(self) -> str:
-        verdict, *rest = map(html.escape, summary_lines(self))
-        table = cluster_table(self).to_html() if self.k else ""
-        # The two classes stop notebooks from reading "$" in a name as mathematics.
-        text = "<br>".join([f"<b>{verdict}</b>", *rest])
-        return f'<div class="tex2jax_ignore mathjax_ignore"><p>{text}</p>{table}</div>'
+        return as_html(summary_lines(self), cluster_table(self))
