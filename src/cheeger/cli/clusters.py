@@ -1,6 +1,7 @@
 """The commands that end in a clustering."""
 
 import math
+import os
 from typing import Any
 
 import click
@@ -43,12 +44,13 @@ labels_argument = stacked(click.argument("labels", type=INPUT), partial_option, 
 top_option = click.option(
     "--top", type=click.IntRange(0), default=20, metavar="N", help="List the N worst clusters; 0 for all."
 )
+_report = click.option("--report", type=Output(".html"), metavar="FILE", help="Write a self-contained HTML page.")
 _results = stacked(
     output_option("the labels"),
     click.option(
         "--save", type=Output(".json"), metavar="FILE", help="Write the whole result as JSON, for 'cheeger verify'."
     ),
-    click.option("--report", type=Output(".html"), metavar="FILE", help="Write a self-contained HTML page."),
+    _report,
     top_option,
     effort_option,
     seed_option,
@@ -97,7 +99,7 @@ def partition(
     return _answer(cheeger.expander_partition(graph, k, **rest), top)
 
 
-@graph_command(output_option("a column of labels for each level"), seed_option)
+@graph_command(output_option("a column of labels for each level"), _report, seed_option)
 def hierarchy(graph: Any, seed: int) -> Answer:
     """Find nested clusterings, from coarse to fine."""
     found = cheeger.hierarchy(graph, seed=seed)
@@ -115,7 +117,7 @@ def hierarchy(graph: Any, seed: int) -> Answer:
         ]
         return {"default": found.default, "notes": found.notes, "vertices": graph.names, "levels": levels}
 
-    return Answer(found.summary_lines(), document, table=found.table, columns=found.columns)
+    return Answer(found.summary_lines(), document, table=found.table, columns=found.columns, files=_page(found))
 
 
 @graph_command(labels_argument, threshold_option, keep_degrees_option, _results, _review, certify_option)
@@ -181,8 +183,17 @@ def _answer(result: Any, top: int) -> Answer:
         table=lambda: cluster_table(result, top or None),
         columns=lambda: label_table(result),
         network=lambda path: cheeger.write_graph(result, path),
-        files={"report": lambda path: cheeger.write_report(result, path)},
+        files=_page(result),
     )
+
+
+def _page(result: Any) -> dict[str, Any]:
+    """Return the writer of --report, which names the file of labels too if the command has one."""
+    labels = click.get_current_context().params.get("labels")
+    title = (
+        labels and f"{result.graph.file_name} with {'standard input' if labels == '-' else os.path.basename(labels)}"
+    )
+    return {"report": lambda path: cheeger.write_report(result, path, title=title)}
 
 
 def _reviewed(answer: Answer, result: Any, min_link: float | None) -> Answer:

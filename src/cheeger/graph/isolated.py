@@ -13,6 +13,7 @@ def with_isolated(graph: Graph, names: np.ndarray) -> Graph:
     larger = Graph(matrix, names=_of_one_kind(graph.names, names))
     larger.notes = graph.notes
     larger.origin = graph.origin
+    larger.file_name = graph.file_name
     return larger
 
 
