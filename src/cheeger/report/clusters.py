@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from cheeger.clustering.result import Clustering
-from cheeger.clustering.summary import rounded_down, rounded_up, worst_first
+from cheeger.clustering.summary import is_weighted, rounded_down, rounded_up, worst_first
 from cheeger.graph.contract import contract
 from cheeger.report.drawings import drawings
 from cheeger.report.findings import cluster_tones, kinds
@@ -46,6 +46,7 @@ def cluster_data(result: Clustering, order: np.ndarray, budget: int) -> dict[str
         "lower": _texts(result.inside_lower, rounded_down),
         "upper": _texts(result.inside_upper, rounded_up),
         "leaky": result.inside_upper < result.outside,
+        "links": _weakest_links(result, places) if is_weighted(result.graph) else None,
         "label": result.labels[order] + 1,  # 0 for unassigned.
         "disc": discs[order],
         "lines": lines,
@@ -61,6 +62,12 @@ def _texts(values: np.ndarray, text: Callable[[float], str]) -> list[str]:
     """Bounds are rounded here, where it can be done in the safe direction. Small clusters share a few values."""
     distinct, which = np.unique(values, return_inverse=True)
     return np.array(list(map(text, distinct.tolist())), object)[which].tolist()
+
+
+def _weakest_links(result: Clustering, places: np.ndarray) -> dict[str, np.ndarray]:
+    """A single vertex has no link, and the page does not read its entries."""
+    tails, heads = places[result.weakest_link_ends.T]
+    return {"weights": np.nan_to_num(result.weakest_link), "tails": tails, "heads": heads}
 
 
 def _crossing_edges(result: Clustering, side: np.ndarray, places: np.ndarray, budget: int) -> dict[str, np.ndarray]:

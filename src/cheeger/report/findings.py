@@ -7,7 +7,7 @@ import numpy as np
 
 from cheeger.clustering.decompose import cut_share
 from cheeger.clustering.result import Clustering
-from cheeger.clustering.summary import summary_lines
+from cheeger.clustering.summary import is_weighted, rounded_down, summary_lines
 from cheeger.graph.wording import counted
 
 TONES = ("bad", "doubtful", "plain", "good")  # From the gravest. Each is a colour in style.css.
@@ -84,6 +84,10 @@ def findings(result: Clustering) -> list[tuple[str, str]]:
         left_out(sentence, np.count_nonzero(result.graph.csr.mass[result.labels < 0]) / n)
     if (share := cut_share(result.graph, result.labels)) > 0.5:
         found.append(("doubtful", f"Most of the edges' weight, {share:.0%}, is not within a cluster."))
+    # Conductance ignores the scale of the weights, so a cluster can be certified and yet hang on almost nothing.
+    if is_weighted(result.graph) and len(links := result.weakest_link[result.weakest_link > 0]):
+        weight = f"{int(links.min()):,}" if 100 <= links.min() < 1e15 else rounded_down(links.min())
+        remarks.append(("plain", f"The weakest link that a cluster hangs on has weight {weight}."))
     if k == 1:
         found.append(("plain", "There is only one cluster."))
     found.sort(key=lambda finding: TONES.index(finding[0]))

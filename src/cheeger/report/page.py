@@ -8,7 +8,7 @@ from string import Template
 from cheeger import __version__
 from cheeger.clustering.hierarchy import Hierarchy
 from cheeger.clustering.result import Clustering
-from cheeger.clustering.summary import cluster_table
+from cheeger.clustering.summary import cluster_table, is_weighted
 from cheeger.graph.wording import counted
 from cheeger.io.atomic import replacing
 from cheeger.report.clusters import cluster_data
@@ -57,7 +57,7 @@ def write_report(result: Clustering | Hierarchy, path: str | os.PathLike[str], *
     shared = {
         "names": list(map(str, graph.names[order].tolist())),
         "degrees": graph.degrees[order],
-        "weighted": bool((graph.csr.weights * graph.unit != 1).any()),
+        "weighted": is_weighted(graph),
         "tones": TONES,
         "levelCount": len(levels),
         "firstLevel": first,

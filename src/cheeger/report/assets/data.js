@@ -81,9 +81,17 @@ class Level {
     return this.certified ? `${lower} to ${upper}` : `at most ${upper}`;
   }
 
+  weakestLink(cluster) {
+    return this.size[cluster] > 1 ? amount(this.links.weights[cluster]) : "–";
+  }
+
+  /** The cluster's size and verdicts. */
+  standing(cluster) {
+    return [vertexCount(this.size[cluster]), ...this.kindsOf(cluster).map((kind) => kind.word)].join(", ");
+  }
+
   describe(cluster) {
-    const words = this.kindsOf(cluster).map((kind) => kind.word);
-    return `Cluster ${this.name[cluster]}: ${vertexCount(this.size[cluster])}, ${words.join(", ")}`;
+    return `Cluster ${this.name[cluster]}: ${this.standing(cluster)}`;
   }
 }
 

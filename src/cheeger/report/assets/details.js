@@ -55,13 +55,19 @@ function detailsHeading(cluster) {
   return html("div", { class: "heading" }, title, html("div", { class: "steps" }, steps));
 }
 
+function weakestLink(cluster) {
+  const { weights, tails, heads } = level.links;
+  const ends = [" between ", vertexName(tails[cluster], 30), " and ", vertexName(heads[cluster], 30)];
+  return [level.weakestLink(cluster), weights[cluster] > 0 && html("span", { class: "aside" }, ends)];
+}
+
 function figures(cluster) {
   const figure = (title, value) => html("div", {}, html("dt", {}, title), html("dd", {}, value));
   return html(
     "dl",
     { class: "figures" },
-    figure("Vertices", number(level.size[cluster])),
     level.size[cluster] > 1 && figure("Inside (higher is better)", level.inside(cluster)),
+    level.links && level.size[cluster] > 1 && figure("Weakest link (higher is better)", weakestLink(cluster)),
     figure("Outside (lower is better)", level.outside[cluster]),
   );
 }

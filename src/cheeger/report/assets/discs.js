@@ -40,9 +40,11 @@ function labelElements(wanted, discs, { left, right, top, bottom }, divide = -In
       across,
       down,
     }));
-    const free = places.filter((place) => ![...taken, ...solid].some((other) => overlap(place, other)));
+    const hits = (place, others) => others.some((other) => overlap(place, other));
+    const free = places.filter((place) => !hits(place, taken) && !hits(place, solid));
     // Away from other discs, it is plain whose label it is.
-    const clear = (place) => !solid.some((other) => other.x !== disc.x && overlap({ ...place, across: across + 8, down: down + 8 }, other));
+    const others = solid.filter(({ x, y }) => x !== disc.x || y !== disc.y);
+    const clear = ({ x, y }) => !hits({ x, y, across: across + 8, down: down + 8 }, others);
     const place = free.find(clear) ?? free[0] ?? (turn === 0 ? places[0] : null);
     if (!place) return null;
     taken.push(place);

@@ -37,6 +37,7 @@ function onShortcut(event) {
   }
 }
 
+for (const entry of document.querySelectorAll(".on-links")) entry.hidden = !graph.weighted;
 setUpTheme();
 setUpSearch();
 addEventListener("keydown", onShortcut);

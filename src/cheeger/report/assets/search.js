@@ -54,12 +54,8 @@ function whereIs(vertex) {
   }
   if (level.size[cluster] === 1) return [name, " is alone in cluster ", named(level.name[cluster]), "."];
   const cut = level.cuts[shownCut(cluster)];
-  const side = cut.side[vertex] ? ", on the side that is cut off" : ", with the rest beyond the cut";
-  return [name, " is in cluster ", named(level.name[cluster]), ` (${standing(cluster)})`, cut.size[cluster] > 0 && side, "."];
-}
-
-function standing(cluster) {
-  return [vertexCount(level.size[cluster]), ...level.kindsOf(cluster).map((kind) => kind.word)].join(", ");
+  const side = cut.side[vertex] ? ", on the side that is cut off" : ", and not cut off";
+  return [name, " is in cluster ", named(level.name[cluster]), ` (${level.standing(cluster)})`, cut.size[cluster] > 0 && side, "."];
 }
 
 function answer({ all, whole }) {
@@ -68,9 +64,9 @@ function answer({ all, whole }) {
   if (state.query.trim() && !whole) sentences.push(["No vertex or cluster is named “", named(state.query.trim()), "”."]);
   if (state.vertex !== null) sentences.push(whereIs(state.vertex));
   else if (cluster >= 0 && all.slice(0, whole).includes(~cluster)) {
-    sentences.push(["Cluster ", named(level.name[cluster]), ` is open (${standing(cluster)}).`]);
+    sentences.push(["Cluster ", named(level.name[cluster]), ` is open (${level.standing(cluster)}).`]);
   }
-  if (all.length > whole || whole > 1) sentences.push(`${counted(all.length, "name contains", "names contain")} it:`);
+  if (all.length > whole || whole > 1) sentences.push(`${counted(all.length, "name matches", "names match")}${whole ? " in all" : " in part"}:`);
   return sentences.map((sentence, i) => [i > 0 && " ", sentence]);
 }
 

@@ -10,8 +10,15 @@ const COLUMNS = [
   { key: "verdict", title: "Verdict", hint: "worst first", cell: verdictCell },
   { key: "size", title: "Size", hint: "vertices", value: (i) => level.size[i], cell: (i) => number(level.size[i]) },
   { key: "inside", title: "Inside", hint: "higher is better", value: (i) => +level.upper[i], cell: (i) => level.inside(i) },
+  graph.weighted && {
+    key: "weakest-link",
+    title: "Weakest link",
+    hint: "higher is better",
+    value: (i) => (level.size[i] > 1 ? level.links.weights[i] : Number.MAX_VALUE),
+    cell: (i) => level.weakestLink(i),
+  },
   { key: "outside", title: "Outside", hint: "lower is better", value: (i) => +level.outside[i], cell: (i) => level.outside[i] },
-];
+].filter(Boolean);
 
 /** The clusters of the table, in its order. */
 const listedClusters = whenChanged(
