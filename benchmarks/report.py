@@ -85,9 +85,11 @@ def picture(file):
     myriel, valjean = (labels[graph.vertices(name)[0]] for name in ("Myriel", "Valjean"))
     # Two groups are joined, so that the page has something to find.
     cheeger.write_report(cheeger.audit(graph, np.where(labels == myriel, valjean, labels)), file)
-    with opened(file, viewport={"width": 1280, "height": 860}) as page:
+    with opened(file, viewport={"width": 1376, "height": 930}) as page:
         image = Image.open(io.BytesIO(page.screenshot())).convert("RGB")
-    image.quantize(256, Image.Quantize.FASTOCTREE).save(ROOT / "docs" / "report.png", optimize=True)
+    image.quantize(256, Image.Quantize.MAXCOVERAGE, kmeans=2, dither=Image.Dither.NONE).save(
+        ROOT / "docs" / "report.png", optimize=True
+    )
 
 
 if __name__ == "__main__":

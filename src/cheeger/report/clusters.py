@@ -9,7 +9,7 @@ from cheeger.clustering.result import Clustering
 from cheeger.clustering.summary import is_weighted, rounded_down, rounded_up, worst_first
 from cheeger.graph.contract import contract
 from cheeger.report.drawings import drawings
-from cheeger.report.findings import cluster_tones, kinds
+from cheeger.report.findings import cluster_tones, kinds, link_text
 from cheeger.report.lists import heaviest_lists, name_order
 
 
@@ -64,10 +64,11 @@ def _texts(values: np.ndarray, text: Callable[[float], str]) -> list[str]:
     return np.array(list(map(text, distinct.tolist())), object)[which].tolist()
 
 
-def _weakest_links(result: Clustering, places: np.ndarray) -> dict[str, np.ndarray]:
+def _weakest_links(result: Clustering, places: np.ndarray) -> dict[str, Any]:
     """A single vertex has no link, and the page does not read its entries."""
     tails, heads = places[result.weakest_link_ends.T]
-    return {"weights": np.nan_to_num(result.weakest_link), "tails": tails, "heads": heads}
+    weights = np.nan_to_num(result.weakest_link)
+    return {"weights": weights, "texts": _texts(weights, link_text), "tails": tails, "heads": heads}
 
 
 def _crossing_edges(result: Clustering, side: np.ndarray, places: np.ndarray, budget: int) -> dict[str, np.ndarray]:

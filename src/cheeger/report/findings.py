@@ -10,7 +10,7 @@ from cheeger.clustering.result import Clustering
 from cheeger.clustering.summary import is_weighted, rounded_down, summary_lines
 from cheeger.graph.wording import counted
 
-TONES = ("bad", "doubtful", "plain", "good")  # From the gravest. Each is a colour in style.css.
+TONES = ("bad", "doubtful", "plain", "good")  # From the gravest. Each is a colour in assets/theme.css.
 _MANY = 0.1  # The share of single clusters, or of unassigned vertices, that a headline must not pass over.
 
 
@@ -86,12 +86,20 @@ def findings(result: Clustering) -> list[tuple[str, str]]:
         found.append(("doubtful", f"Most of the edges' weight, {share:.0%}, is not within a cluster."))
     # Conductance ignores the scale of the weights, so a cluster can be certified and yet hang on almost nothing.
     if is_weighted(result.graph) and len(links := result.weakest_link[result.weakest_link > 0]):
-        weight = f"{int(links.min()):,}" if 100 <= links.min() < 1e15 else rounded_down(links.min())
-        remarks.append(("plain", f"The weakest link that a cluster hangs on has weight {weight}."))
+        remarks.append(("plain", f"The weakest link that a cluster hangs on has weight {link_text(links.min())}."))
     if k == 1:
         found.append(("plain", "There is only one cluster."))
     found.sort(key=lambda finding: TONES.index(finding[0]))
     return [(tone, sentence[0].upper() + sentence[1:]) for tone, sentence in found + remarks]
+
+
+def link_text(weight: float) -> str:
+    """Return the weight of a weakest link, rounded down as in a printed result.
+
+    >>> link_text(0.4999), link_text(1234.0)
+    ('0.499', '1,234')
+    """
+    return f"{int(weight):,}" if 100 <= weight < 1e15 else rounded_down(weight)
 
 
 def _sentence(kind: Kind, k: int, singles: int) -> str:

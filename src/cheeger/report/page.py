@@ -20,6 +20,7 @@ from cheeger.runtime.progress import announce
 
 # They share one scope, and the last starts the page.
 _SCRIPTS = "elements data state lists layout discs search table details drawing map chart hierarchy main"
+_STYLES = "theme page lists pictures screens"
 _MOST_EDGES = 1_000_000  # For each sort of list, in all clusters of all levels.
 _ROWS_WITHOUT_SCRIPT = 50
 
@@ -72,7 +73,7 @@ def write_report(result: Clustering | Hierarchy, path: str | os.PathLike[str], *
         openings="".join(f"<div{' inert' * (i != first)}>{text}</div>" for i, text in enumerate(openings)),
         static_table=cluster_table(levels[first], _ROWS_WITHOUT_SCRIPT).to_html(),
         version=__version__,
-        style=_asset("style.css"),
+        style="\n".join(_asset(f"{name}.css") for name in _STYLES.split()),
         data="\n".join(data),
         script="\n".join(_asset(f"{name}.js") for name in _SCRIPTS.split()),
     )

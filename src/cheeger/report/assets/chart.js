@@ -8,18 +8,35 @@ function acrossAxis(clusters) {
   if (outside > 0) {
     const widest = Math.ceil(20 * outside) / 20;
     const ticks = range(0, 6).map((i) => (widest * i) / 5);
-    return { name: "outside", hint: ": lower is better", ticks, of: (i) => +level.outside[i], share: (value) => value / widest };
+    return {
+      name: "outside",
+      hint: ": lower is better",
+      ticks,
+      of: (i) => +level.outside[i],
+      share: (value) => value / widest,
+    };
   }
   const decades = Math.ceil(Math.log10(greatest(level.size)));
   const ticks = range(0, decades + 1).map((power) => 10 ** power);
-  return { name: "size", hint: " in vertices", ticks, of: (i) => level.size[i], share: (value) => Math.log10(value) / decades };
+  return {
+    name: "size",
+    hint: " in vertices",
+    ticks,
+    of: (i) => level.size[i],
+    share: (value) => Math.log10(value) / decades,
+  };
 }
 
 /** Inside conductance has a logarithmic scale, with 0 on a line of its own below it. */
 function chartScales(clusters, width) {
   const box = { left: 68, right: width - 24, top: 16, bottom: CHART_HEIGHT - 42 };
   const values = clusters.flatMap((i) => [+level.lower[i], +level.upper[i]]).concat(level.threshold ?? []);
-  const decades = Math.ceil(greatest(values.filter((value) => value > 0).map((value) => -Math.log10(value)), 1));
+  const decades = Math.ceil(
+    greatest(
+      values.filter((value) => value > 0).map((value) => -Math.log10(value)),
+      1,
+    ),
+  );
   const across = acrossAxis(clusters);
   const floor = box.bottom - (values.includes(0) ? 22 : 0);
   const x = (value) => box.left + 8 + (box.right - box.left - 8) * across.share(value);
@@ -47,10 +64,15 @@ function chartAxes({ box, decades, across, x, y, hasZero }) {
 function chartGoal({ box, decades, across, x, y }) {
   if (level.threshold !== null) {
     const height = y(level.threshold);
-    return [lineElement({ x: box.left, y: height }, { x: box.right, y: height }, "divide"), "The dashed line is the threshold. "];
+    return [
+      lineElement({ x: box.left, y: height }, { x: box.right, y: height }, "divide"),
+      "The dashed line is the threshold. ",
+    ];
   }
   if (across.name === "size") return [];
-  const values = range(0, 101).map((i) => across.ticks.at(-1) * (i / 100) ** 2).filter((value) => value >= 10 ** -decades);
+  const values = range(0, 101)
+    .map((i) => across.ticks.at(-1) * (i / 100) ** 2)
+    .filter((value) => value >= 10 ** -decades);
   const points = values.map((value) => `${x(value)},${y(value)}`).join(" ");
   return [svg("polyline", { class: "divide", points }), points && "On the dashed line, inside equals outside. "];
 }
@@ -63,7 +85,12 @@ const chartLayout = whenChanged(
     const width = innerWidthOf(byId("chart"));
     const scales = chartScales(clusters, width);
     const radius = clusters.length > 200 ? 3 : 5;
-    const place = (cluster) => ({ cluster, radius, x: scales.x(scales.across.of(cluster)), y: scales.y(+level.upper[cluster]) });
+    const place = (cluster) => ({
+      cluster,
+      radius,
+      x: scales.x(scales.across.of(cluster)),
+      y: scales.y(+level.upper[cluster]),
+    });
 
     // Of clusters that would hide each other, only the worst is drawn.
     const cells = new Map();
@@ -77,7 +104,8 @@ const chartLayout = whenChanged(
       title: level.describe(point.cluster),
       label: shortened(level.name[point.cluster], 16),
     }));
-    const bar = (point) => lineElement(point, { x: point.x, y: scales.y(+level.lower[point.cluster]) }, `range ${point.style}`);
+    const bar = (point) =>
+      lineElement(point, { x: point.x, y: scales.y(+level.lower[point.cluster]) }, `range ${point.style}`);
     const [goal, goalSentence] = chartGoal(scales);
     const title = `Inside against ${scales.across.name}`;
     const marker = svg("g");

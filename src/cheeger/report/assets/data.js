@@ -82,7 +82,7 @@ class Level {
   }
 
   weakestLink(cluster) {
-    return this.size[cluster] > 1 ? amount(this.links.weights[cluster]) : "–";
+    return this.size[cluster] > 1 ? this.links.texts[cluster] : "–";
   }
 
   /** The cluster's size and verdicts. */

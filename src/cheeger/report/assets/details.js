@@ -19,7 +19,9 @@ function hasTwoCuts(cluster) {
 
 function reason(cluster) {
   const [lower, outside, threshold] = [level.lower[cluster], level.outside[cluster], level.threshold];
-  const noCut = level.minSide ? `No cut with ${amount(100 * level.minSide)}% of its volume on each side` : "No cut inside it";
+  const noCut = level.minSide
+    ? `No cut with ${amount(100 * level.minSide)}% of its volume on each side`
+    : "No cut inside it";
   const unproved = level.certified ? "A higher effort may settle it." : "Certificates were skipped.";
   const connected = !level.is(cluster, "disconnected");
   const loose = level.leaky[cluster]
@@ -35,7 +37,11 @@ function reason(cluster) {
     loose: connected && loose,
     sound: `${noCut} has conductance below ${lower}, ${+outside ? `and its boundary has ${outside}` : "and no edge leaves it"}.`,
   };
-  return level.kindsOf(cluster).map(({ word }) => reasons[word]).filter(Boolean).join(" ");
+  return level
+    .kindsOf(cluster)
+    .map(({ word }) => reasons[word])
+    .filter(Boolean)
+    .join(" ");
 }
 
 function detailsHeading(cluster) {
@@ -44,11 +50,12 @@ function detailsHeading(cluster) {
   function step(id, text, label, other) {
     return smallButton(id, text, label, other !== undefined, () => choose(other));
   }
-  const steps = place >= 0 && clusters.length > 1 && [
-    html("span", { class: "aside" }, `${number(place + 1)} of ${number(clusters.length)}`),
-    step("previous-cluster", "‹", "Previous cluster", clusters[place - 1]),
-    step("next-cluster", "›", "Next cluster", clusters[place + 1]),
-  ];
+  const steps = place >= 0 &&
+    clusters.length > 1 && [
+      html("span", { class: "aside" }, `${number(place + 1)} of ${number(clusters.length)}`),
+      step("previous-cluster", "‹", "Previous cluster", clusters[place - 1]),
+      step("next-cluster", "›", "Next cluster", clusters[place + 1]),
+    ];
   const name = level.name[cluster];
   const badges = level.kindsOf(cluster).map((kind) => [" ", badge(kind)]);
   const title = html("h2", { title: name }, "Cluster ", named(shortened(name, 60)), badges);
@@ -77,14 +84,21 @@ function cutChoices(cluster) {
     const onclick = () => go({ cut, cluster });
     return html("button", { id: `cut-${cut}`, "aria-pressed": shownCut(cluster) === cut, onclick }, text);
   }
-  return html("div", { class: "choices" }, choice("splitting", "The cut that splits it"), choice("weakest", "Its weakest cut"));
+  return html(
+    "div",
+    { class: "choices" },
+    choice("splitting", "The cut that splits it"),
+    choice("weakest", "Its weakest cut"),
+  );
 }
 
 function cutSentence(cluster, cut) {
   const [size, count] = [cut.size[cluster], cut.edges.totals[cluster]];
   const sides = `${vertexCount(size)} to the other ${number(level.size[cluster] - size)}`;
   if (count === 0) return `No edge joins ${sides}.`;
-  const weight = graph.weighted ? ` of ${count > 1 ? "total " : ""}weight ${amount(cut.edges.totalWeights[cluster])}` : "";
+  const weight = graph.weighted
+    ? ` of ${count > 1 ? "total " : ""}weight ${amount(cut.edges.totalWeights[cluster])}`
+    : "";
   const lead = cut === level.cuts.weakest ? "At the weakest cut found, " : "";
   const joins = `${counted(count, "edge")}${weight} ${count > 1 ? "join" : "joins"}`;
   return `${lead}${joins} ${sides}. The conductance is ${cut.conductance[cluster]}.`;
@@ -99,7 +113,12 @@ function vertexName(vertex, length = Infinity) {
 function vertexList(key, title, vertices) {
   const list = { total: vertices.length, size: NAMES, at: vertices.indexOf(state.vertex) };
   const heading = html("h3", { class: key === "all" ? null : "dot" }, `${title}: ${vertexCount(vertices.length)}`);
-  return html("div", { class: key }, heading, pagedList(`${key}-list`, list, (i) => vertexName(vertices[i])));
+  return html(
+    "div",
+    { class: key },
+    heading,
+    pagedList(`${key}-list`, list, (i) => vertexName(vertices[i])),
+  );
 }
 
 /** A cluster's part of `lists`, which `heaviest_lists` made. `item` takes a position in them. */
@@ -110,7 +129,8 @@ function heaviestList(id, title, lists, cluster, look, item) {
     "div",
     {},
     html("h3", {}, title),
-    stop - start < lists.totals[cluster] && aside(`To stay small, this page holds the heaviest ${number(stop - start)}.`),
+    stop - start < lists.totals[cluster] &&
+      aside(`To stay small, this page holds the heaviest ${number(stop - start)}.`),
     pagedList(id, { total: stop - start, ...look }, (i) => item(start + i)),
   );
 }
@@ -171,7 +191,12 @@ function unassignedDetails() {
   const isolated = members.filter((vertex) => graph.degrees[vertex] === 0).length;
   return [
     html("h2", {}, "Unassigned"),
-    html("p", {}, "These vertices are in no cluster. ", isolated > 0 && `${counted(isolated, "has", "have")} no edges.`),
+    html(
+      "p",
+      {},
+      "These vertices are in no cluster. ",
+      isolated > 0 && `${counted(isolated, "has", "have")} no edges.`,
+    ),
     vertexList("all", "Label -1", members),
   ];
 }

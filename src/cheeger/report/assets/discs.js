@@ -11,12 +11,19 @@ const picture = (width, height, label, ...children) =>
 /** Give each disc a radius by its `size`, so that together they cover a small share of the area. */
 function setRadii(discs, area, largest) {
   const total = discs.reduce((sum, disc) => sum + disc.size, 0);
-  const scale = Math.min(Math.sqrt((0.03 * area) / total), largest / Math.sqrt(greatest(discs.map((disc) => disc.size))));
+  const scale = Math.min(
+    Math.sqrt((0.03 * area) / total),
+    largest / Math.sqrt(greatest(discs.map((disc) => disc.size))),
+  );
   for (const disc of discs) disc.radius = Math.max(3.5, scale * Math.sqrt(disc.size));
 }
 
 function discElement({ x, y, radius, style, title, cluster }) {
-  return svg("circle", { class: `disc ${style}`, cx: x, cy: y, r: radius, "data-cluster": cluster }, svg("title", {}, title));
+  return svg(
+    "circle",
+    { class: `disc ${style}`, cx: x, cy: y, r: radius, "data-cluster": cluster },
+    svg("title", {}, title),
+  );
 }
 
 const ringAround = ({ x, y, radius }) => svg("circle", { class: "ring", cx: x, cy: y, r: radius + 3 });
@@ -33,7 +40,10 @@ function labelElements(wanted, discs, { left, right, top, bottom }, divide = -In
   return wanted.map((disc, turn) => {
     const [across, down] = [ruler.measureText(disc.label).width / 2 + 2, LABEL_HEIGHT / 2];
     const [beside, above] = [disc.radius + across + 2, disc.radius + down + 2];
-    const corners = [-1, 1].flatMap((up) => [[across - 4, up * above], [4 - across, up * above]]);
+    const corners = [-1, 1].flatMap((up) => [
+      [across - 4, up * above],
+      [4 - across, up * above],
+    ]);
     const places = [[0, -above], [0, above], [beside, 0], [-beside, 0], ...corners].map(([dx, dy]) => ({
       x: clamp(disc.x + dx, left + across, right - across),
       y: clamp(disc.y + dy, top, bottom),
@@ -69,7 +79,11 @@ function pickable(node, discs) {
 }
 
 function toneLegend(discs) {
-  const words = (tone) => level.kinds.filter((kind) => kind.tone === tone).map((kind) => kind.word).join(" or ");
+  const words = (tone) =>
+    level.kinds
+      .filter((kind) => kind.tone === tone)
+      .map((kind) => kind.word)
+      .join(" or ");
   const shown = graph.tones.filter((tone) => discs.some((disc) => disc.style === tone));
   const entries = shown.map((tone) => html("span", { class: `dot ${tone}` }, words(tone)));
   return html("div", { class: "legend aside" }, entries);

@@ -28,7 +28,8 @@ function discsOf(cluster, cut) {
 }
 
 // The name is isolated, so that a count stays after a name that is written from right to left.
-const groupLabel = (vertex, others) => `\u200e\u2068${shortened(graph.names[vertex], 20)}\u2069${others ? ` +${number(others)}` : ""}`;
+const groupLabel = (vertex, others) =>
+  `\u200e\u2068${shortened(graph.names[vertex], 20)}\u2069${others ? ` +${number(others)}` : ""}`;
 
 let drawn = {}; // Marking another vertex needs no new layout.
 
@@ -36,7 +37,11 @@ function laidOut(cluster, cut, box) {
   if (drawn.cluster !== cluster || drawn.cut !== cut || drawn.right !== box.right) {
     const discs = discsOf(cluster, cut);
     const { tails, heads, percents } = level.lines;
-    const lines = itemsOf(level.lines, cluster).map((i) => ({ tail: tails[i], head: heads[i], strength: percents[i] / 100 }));
+    const lines = itemsOf(level.lines, cluster).map((i) => ({
+      tail: tails[i],
+      head: heads[i],
+      strength: percents[i] / 100,
+    }));
     setRadii(discs, box.right * box.bottom * 0.6, discs.length < level.size[cluster] ? 22 : 6.5);
     drawn = { cluster, cut, right: box.right, discs, lines, divide: layOut(discs, lines, box) };
   }
@@ -52,7 +57,8 @@ function drawing(cluster, cut, width) {
   const crosses = ({ tail, head }) => discs[tail].side !== discs[head].side;
   const crossing = lines.filter(crosses);
   const thickness = graph.weighted || discs.length < size ? 2.5 : 0.4;
-  const line = ({ tail, head, strength }, style, least) => lineElement(discs[tail], discs[head], style, least + thickness * strength);
+  const line = ({ tail, head, strength }, style, least) =>
+    lineElement(discs[tail], discs[head], style, least + thickness * strength);
 
   const marked = state.vertex === null ? null : discs[level.disc[state.vertex]];
   const ends = heaviestEnds(cluster, cut).map((end) => discs[level.disc[end]]);
@@ -78,7 +84,8 @@ function drawing(cluster, cut, width) {
   );
   const notes = [
     discs.length < size && "Close vertices share a disc, named after one of them.",
-    lines.length < level.lines.totals[cluster] && `${number(lines.length)} of ${number(level.lines.totals[cluster])} lines are drawn.`,
+    lines.length < level.lines.totals[cluster] &&
+      `${number(lines.length)} of ${number(level.lines.totals[cluster])} lines are drawn.`,
   ].filter(Boolean);
   return html("div", { id: "drawing" }, image, notes.length > 0 && aside(notes.join(" ")));
 }

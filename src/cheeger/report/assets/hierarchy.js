@@ -6,21 +6,32 @@ const BARS_WIDTH = 300; // In the picture's own units. It is stretched to fit.
 const LEVEL_COLUMNS = {
   k: { title: "Clusters", cell: (row) => number(row.k) },
   stability: { title: "Stability", hint: "higher is better", cell: (row) => row.stability.toFixed(2) },
-  modularity: { title: "Modularity", hint: "higher is better", cell: (row) => row.modularity.toFixed(2).replace("-0.00", "0.00") },
+  modularity: {
+    title: "Modularity",
+    hint: "higher is better",
+    cell: (row) => row.modularity.toFixed(2).replace("-0.00", "0.00"),
+  },
   resolution: {
     title: "Resolution",
-    cell: ({ resolution: [low, high] }) => (high === null ? `${amount(low)} and up` : `${amount(low)} to ${amount(high)}`),
+    cell: ({ resolution: [low, high] }) =>
+      high === null ? `${amount(low)} and up` : `${amount(low)} to ${amount(high)}`,
   },
 };
 
 /** A table with a row for each level. A column has a `style`, a `title`, perhaps a `hint`, and `cell(row, i)`. */
 function levelTable(columns, isCurrent) {
-  const header = ({ style, title, hint }) => html("th", { class: style, scope: "col" }, title, hint && html("small", {}, hint));
+  const header = ({ style, title, hint }) =>
+    html("th", { class: style, scope: "col" }, title, hint && html("small", {}, hint));
   const rows = graph.levelRows.map((row, i) => {
     const cells = columns.map(({ style, cell }) => html("td", { class: style }, cell(row, i)));
     return html("tr", { "aria-current": isCurrent(row, i) }, cells);
   });
-  return html("table", { class: "levels" }, html("thead", {}, html("tr", {}, columns.map(header))), html("tbody", {}, rows));
+  return html(
+    "table",
+    { class: "levels" },
+    html("thead", {}, html("tr", {}, columns.map(header))),
+    html("tbody", {}, rows),
+  );
 }
 
 const STABILITY = "Stability is a level's agreement with the clusterings at half and twice its resolution. ";
@@ -56,7 +67,8 @@ function levelBars(row, i) {
   const bars = [];
   for (const cluster of clusters) {
     const [width, last] = [row.size[cluster] * unit, bars.at(-1)];
-    if (!(last?.width < 2 && width < 2)) bars.push({ x: row.start[cluster] * unit, width: 0, shares: graph.tones.map(() => 0) });
+    if (!(last?.width < 2 && width < 2))
+      bars.push({ x: row.start[cluster] * unit, width: 0, shares: graph.tones.map(() => 0) });
     bars.at(-1).width += width;
     bars.at(-1).shares[row.tone[cluster]] += width;
   }
@@ -79,8 +91,14 @@ function levelBars(row, i) {
 
 /** A marked vertex stays marked, so that a reader can follow it through the levels. */
 function levelButton(row, i) {
-  const onclick = () => go({ level: i, cluster: null, cut: "", kind: "", row: null, ...(state.vertex === null && NO_SEARCH) });
-  const attributes = { id: `level-${i}`, class: "link", "aria-label": `Level ${i}${row.default ? ", the default" : ""}`, onclick };
+  const onclick = () =>
+    go({ level: i, cluster: null, cut: "", kind: "", row: null, ...(state.vertex === null && NO_SEARCH) });
+  const attributes = {
+    id: `level-${i}`,
+    class: "link",
+    "aria-label": `Level ${i}${row.default ? " default" : ""}`,
+    onclick,
+  };
   return html("button", attributes, String(i), row.default && html("span", { class: "aside" }, " default"));
 }
 
@@ -94,7 +112,12 @@ function renderTree() {
     { ...modularity, style: "optional" },
   ];
   const caption = aside("Bars have the colours of the verdicts. Click a level or a bar to open it. ", STABILITY);
-  fill(byId("hierarchy"), html("h2", {}, "Hierarchy"), levelTable(columns, () => false), caption);
+  fill(
+    byId("hierarchy"),
+    html("h2", {}, "Hierarchy"),
+    levelTable(columns, () => false),
+    caption,
+  );
   byId("hierarchy").hidden = false;
 }
 
@@ -102,12 +125,14 @@ function renderTree() {
 function markInTree() {
   const [{ start, size }, cluster] = [graph.levelRows[state.level], chosenCluster()];
   const unit = BARS_WIDTH / (graph.names.length - level.unassigned);
-  byId("hierarchy").querySelectorAll("tbody tr").forEach((row, i) => {
-    row.ariaCurrent = i === state.level;
-    const outline = { x: start[cluster] * unit, width: size[cluster] * unit, y: 1, height: BAR_HEIGHT - 2 };
-    const style = { class: "ring", opacity: i === state.level ? 1 : 0.35, "vector-effect": "non-scaling-stroke" };
-    fill(row.querySelector("g"), cluster !== UNASSIGNED && svg("rect", { ...outline, ...style }));
-  });
+  byId("hierarchy")
+    .querySelectorAll("tbody tr")
+    .forEach((row, i) => {
+      row.ariaCurrent = i === state.level;
+      const outline = { x: start[cluster] * unit, width: size[cluster] * unit, y: 1, height: BAR_HEIGHT - 2 };
+      const style = { class: "ring", opacity: i === state.level ? 1 : 0.35, "vector-effect": "non-scaling-stroke" };
+      fill(row.querySelector("g"), cluster !== UNASSIGNED && svg("rect", { ...outline, ...style }));
+    });
 }
 
 function renderHierarchy() {

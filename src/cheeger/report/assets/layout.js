@@ -29,15 +29,24 @@ function graphDistances(discs, lines) {
       for (let j = 0; j < row.length; j++) row[j] = Math.min(row[j], row[middle] + via[j]);
     }
   });
-  const longest = greatest(distances.map((row) => greatest(row.filter(Number.isFinite))), 1);
+  const longest = greatest(
+    distances.map((row) => greatest(row.filter(Number.isFinite))),
+    1,
+  );
   return distances.map((row) => row.map((distance) => Math.min(distance, longest)));
 }
 
 /** Stress minimisation by stochastic gradient descent (Zheng, Pawar and Goodman), with each disc held to its side. */
 function reduceStress(discs, distances, random) {
-  const pairs = discs.flatMap((a, i) => discs.slice(0, i).map((b, j) => ({ a, b, wanted: distances[i][j], turn: random() })));
+  const pairs = discs.flatMap((a, i) =>
+    discs.slice(0, i).map((b, j) => ({ a, b, wanted: distances[i][j], turn: random() })),
+  );
   pairs.sort((p, q) => p.turn - q.turn);
-  const widest = greatest(pairs.map((pair) => pair.wanted), 1) ** 2;
+  const widest =
+    greatest(
+      pairs.map((pair) => pair.wanted),
+      1,
+    ) ** 2;
   for (let round = 0; round < LAYOUT_ROUNDS; round++) {
     const step = widest * (0.01 / widest) ** (round / (LAYOUT_ROUNDS - 1));
     for (const { a, b, wanted } of pairs) {
@@ -66,7 +75,8 @@ function fitInto(discs, { left, right, top, bottom }) {
     const [least, most] = [Math.min(...values), Math.max(...values)];
     // A few discs need not fill the box.
     const span = Math.min(high - low, 130 * (most - least) * (axis === "x" ? 1.3 : 1));
-    for (const disc of some) disc[axis] = (low + high) / 2 + (span * (disc[axis] - (least + most) / 2)) / (most - least || 1);
+    for (const disc of some)
+      disc[axis] = (low + high) / 2 + (span * (disc[axis] - (least + most) / 2)) / (most - least || 1);
   };
   const [near, far] = [discs.filter((disc) => disc.side < 0), discs.filter((disc) => disc.side >= 0)];
   const share = Math.sqrt(near.length) / (Math.sqrt(near.length) + Math.sqrt(far.length));

@@ -14,7 +14,8 @@ function pager(id, list, turn) {
   const { total, size, expanded } = list;
   const { first, stop, length } = pageOf(list);
   if (total <= size) return null;
-  const step = (key, text, label, enabled, at) => smallButton(`${id}-${key}`, text, label, enabled, () => turn(at, expanded));
+  const step = (key, text, label, enabled, at) =>
+    smallButton(`${id}-${key}`, text, label, enabled, () => turn(at, expanded));
   const more = total <= MOST_AT_ONCE ? "Show all" : `Show ${number(MOST_AT_ONCE)}`;
   return html(
     "div",

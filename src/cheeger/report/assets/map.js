@@ -6,7 +6,10 @@ const TIES_EACH = 4;
 
 const largestClusters = whenChanged(
   () => [level],
-  () => range(0, level.k).sort((a, b) => level.size[b] - level.size[a]).slice(0, MAPPED),
+  () =>
+    range(0, level.k)
+      .sort((a, b) => level.size[b] - level.size[a])
+      .slice(0, MAPPED),
 );
 
 /** The chosen cluster if the map must make room for it, and otherwise null. */
@@ -20,7 +23,15 @@ const mapLayout = whenChanged(
   () => {
     const { ties } = level;
     const guest = guestOnMap();
-    const around = guest === null ? [] : [guest, ...itemsOf(ties, guest).slice(0, NEIGHBOURS_MAPPED).map((i) => ties.heads[i])];
+    const around =
+      guest === null
+        ? []
+        : [
+            guest,
+            ...itemsOf(ties, guest)
+              .slice(0, NEIGHBOURS_MAPPED)
+              .map((i) => ties.heads[i]),
+          ];
     const clusters = [...new Set([...around, ...largestClusters()])].slice(0, MAPPED);
     const places = new Map(clusters.map((cluster, place) => [cluster, place]));
     const discs = clusters.map((cluster) => ({
@@ -34,11 +45,13 @@ const mapLayout = whenChanged(
 
     const pairs = new Map();
     clusters.forEach((cluster, tail) => {
-      itemsOf(ties, cluster).filter((i) => places.has(ties.heads[i])).forEach((i, turn) => {
-        const head = places.get(ties.heads[i]);
-        const key = Math.min(tail, head) * MAPPED + Math.max(tail, head);
-        pairs.set(key, { tail, head, weight: ties.weights[i], major: turn < TIES_EACH || pairs.get(key)?.major });
-      });
+      itemsOf(ties, cluster)
+        .filter((i) => places.has(ties.heads[i]))
+        .forEach((i, turn) => {
+          const head = places.get(ties.heads[i]);
+          const key = Math.min(tail, head) * MAPPED + Math.max(tail, head);
+          pairs.set(key, { tail, head, weight: ties.weights[i], major: turn < TIES_EACH || pairs.get(key)?.major });
+        });
     });
     const lines = [...pairs.values()];
     const heaviest = greatest(lines.map((line) => line.weight));
@@ -53,8 +66,15 @@ const mapLayout = whenChanged(
 function placeOnMap(discs, lines, width) {
   const tied = [...new Set(lines.flatMap(({ tail, head }) => [discs[tail], discs[head]]))];
   const place = (end) => tied.indexOf(discs[end]);
-  const major = lines.filter((line) => line.major).map((line) => ({ ...line, tail: place(line.tail), head: place(line.head) }));
-  const box = { left: 5, right: width - 5, top: 20, bottom: tied.length && Math.min(370, 80 + 65 * Math.sqrt(tied.length)) };
+  const major = lines
+    .filter((line) => line.major)
+    .map((line) => ({ ...line, tail: place(line.tail), head: place(line.head) }));
+  const box = {
+    left: 5,
+    right: width - 5,
+    top: 20,
+    bottom: tied.length && Math.min(370, 80 + 65 * Math.sqrt(tied.length)),
+  };
   setRadii(discs, width * 300, 28);
   layOut(tied, major, box);
 
@@ -69,11 +89,14 @@ function placeOnMap(discs, lines, width) {
 }
 
 function mapCaption(discs, lines) {
-  const which = guestOnMap() === null ? `the ${MAPPED} largest` : `${MAPPED}: the chosen one, its neighbours and the largest`;
+  const which =
+    guestOnMap() === null ? `the ${MAPPED} largest` : `${MAPPED}: the chosen one, its neighbours and the largest`;
   return aside(
     discs.length < level.k && `Of ${number(level.k)} clusters, these are ${which}. `,
     "A disc's area is its number of vertices. ",
-    lines.length ? "A wider line is more weight between two clusters. " : discs.length > 1 && "No edge joins any two of them. ",
+    lines.length
+      ? "A wider line is more weight between two clusters. "
+      : discs.length > 1 && "No edge joins any two of them. ",
     lines.some((line) => !line.major) && `Each shows its ${TIES_EACH} strongest ties, and the chosen one all. `,
     "Click a disc to open it.",
   );

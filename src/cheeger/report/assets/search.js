@@ -1,14 +1,33 @@
 // Finding a vertex or a cluster by name. Only a whole name opens anything, so 3891 never leads to 13891.
 
 // Letters that Unicode does not take apart into a plain letter and an accent.
-const PLAIN_LETTERS = { ß: "ss", æ: "ae", œ: "oe", ø: "o", ł: "l", đ: "d", ð: "d", ħ: "h", ı: "i", þ: "th", ς: "σ", "’": "'" };
+const PLAIN_LETTERS = {
+  ß: "ss",
+  æ: "ae",
+  œ: "oe",
+  ø: "o",
+  ł: "l",
+  đ: "d",
+  ð: "d",
+  ħ: "h",
+  ı: "i",
+  þ: "th",
+  ς: "σ",
+  "’": "'",
+};
 const SPECIAL_LETTERS = new RegExp(`[${Object.keys(PLAIN_LETTERS).join("")}]`, "g");
 
 /** A name without case, accents, invisible marks and spare spaces. */
 function folded(name) {
   if (/^[!-~]*$/.test(name)) return name.toLowerCase();
-  const bare = name.normalize("NFKD").toLowerCase().replace(/[\p{Mn}\p{Cf}]/gu, "");
-  return bare.replace(SPECIAL_LETTERS, (letter) => PLAIN_LETTERS[letter]).replace(/\s+/g, " ").trim();
+  const bare = name
+    .normalize("NFKD")
+    .toLowerCase()
+    .replace(/[\p{Mn}\p{Cf}]/gu, "");
+  return bare
+    .replace(SPECIAL_LETTERS, (letter) => PLAIN_LETTERS[letter])
+    .replace(/\s+/g, " ")
+    .trim();
 }
 
 let foldedVertices;
@@ -40,7 +59,10 @@ function matchesOf(query) {
   return { all: [].concat(...ranks), whole: ranks[0].length + ranks[1].length };
 }
 
-const currentMatches = whenChanged(() => [level, state.query], () => matchesOf(state.query));
+const currentMatches = whenChanged(
+  () => [level, state.query],
+  () => matchesOf(state.query),
+);
 
 function openingMatch(match) {
   return match < 0 ? { ...opening(~match), vertex: null } : { ...opening(level.clusterOf(match)), vertex: match };
@@ -55,18 +77,27 @@ function whereIs(vertex) {
   if (level.size[cluster] === 1) return [name, " is alone in cluster ", named(level.name[cluster]), "."];
   const cut = level.cuts[shownCut(cluster)];
   const side = cut.side[vertex] ? ", on the side that is cut off" : ", and not cut off";
-  return [name, " is in cluster ", named(level.name[cluster]), ` (${level.standing(cluster)})`, cut.size[cluster] > 0 && side, "."];
+  return [
+    name,
+    " is in cluster ",
+    named(level.name[cluster]),
+    ` (${level.standing(cluster)})`,
+    cut.size[cluster] > 0 && level.toneOf(cluster) !== "good" && side,
+    ".",
+  ];
 }
 
 function answer({ all, whole }) {
   const cluster = chosenCluster();
   const sentences = [];
-  if (state.query.trim() && !whole) sentences.push(["No vertex or cluster is named “", named(state.query.trim()), "”."]);
+  if (state.query.trim() && !whole)
+    sentences.push(["No vertex or cluster is named “", named(state.query.trim()), "”."]);
   if (state.vertex !== null) sentences.push(whereIs(state.vertex));
   else if (cluster >= 0 && all.slice(0, whole).includes(~cluster)) {
     sentences.push(["Cluster ", named(level.name[cluster]), ` is open (${level.standing(cluster)}).`]);
   }
-  if (all.length > whole || whole > 1) sentences.push(`${counted(all.length, "name matches", "names match")}${whole ? " in all" : " in part"}:`);
+  if (all.length > whole || whole > 1)
+    sentences.push(`${counted(all.length, "name matches", "names match")}${whole ? " in all" : " in part"}:`);
   return sentences.map((sentence, i) => [i > 0 && " ", sentence]);
 }
 
@@ -79,7 +110,10 @@ const renderMatches = whenChanged(
       const label = match < 0 ? ["cluster ", named(level.name[~match])] : named(graph.names[match]);
       return html("button", { id: `match-${i}`, class: "link", onclick: () => go(openingMatch(match)) }, label);
     }
-    fill(byId("matches"), (all.length > whole || whole > 1) && pagedList("match-list", { total: all.length, size: 8 }, item));
+    fill(
+      byId("matches"),
+      (all.length > whole || whole > 1) && pagedList("match-list", { total: all.length, size: 8 }, item),
+    );
   },
 );
 

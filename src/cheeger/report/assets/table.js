@@ -9,7 +9,13 @@ const COLUMNS = [
   { key: "name", title: "Cluster", value: (i) => level.nameRank[i], cell: nameCell },
   { key: "verdict", title: "Verdict", hint: "worst first", cell: verdictCell },
   { key: "size", title: "Size", hint: "vertices", value: (i) => level.size[i], cell: (i) => number(level.size[i]) },
-  { key: "inside", title: "Inside", hint: "higher is better", value: (i) => +level.upper[i], cell: (i) => level.inside(i) },
+  {
+    key: "inside",
+    title: "Inside",
+    hint: "higher is better",
+    value: (i) => +level.upper[i],
+    cell: (i) => level.inside(i),
+  },
   graph.weighted && {
     key: "weakest-link",
     title: "Weakest link",
@@ -17,7 +23,13 @@ const COLUMNS = [
     value: (i) => (level.size[i] > 1 ? level.links.weights[i] : Number.MAX_VALUE),
     cell: (i) => level.weakestLink(i),
   },
-  { key: "outside", title: "Outside", hint: "lower is better", value: (i) => +level.outside[i], cell: (i) => level.outside[i] },
+  {
+    key: "outside",
+    title: "Outside",
+    hint: "lower is better",
+    value: (i) => +level.outside[i],
+    cell: (i) => level.outside[i],
+  },
 ].filter(Boolean);
 
 /** The clusters of the table, in its order. */
@@ -35,14 +47,19 @@ const listedClusters = whenChanged(
 
 function tableList() {
   const clusters = listedClusters();
-  return { total: clusters.length, size: ROWS, at: state.row ?? clusters.indexOf(chosenCluster()), expanded: state.expanded };
+  return {
+    total: clusters.length,
+    size: ROWS,
+    at: state.row ?? clusters.indexOf(chosenCluster()),
+    expanded: state.expanded,
+  };
 }
 
 function nameCell(cluster) {
   const [name, hub] = [level.name[cluster], level.hub(cluster)];
-  const attributes = { id: `row-${cluster}`, class: "clipped", title: `${name}, with ${hub}` };
-  const hint = hub !== name && html("span", { class: "aside" }, " with ", named(hub));
-  return html("button", attributes, html("b", {}, named(name)), hint);
+  const attributes = { id: `row-${cluster}`, title: `${name}, with ${hub}` };
+  const hint = hub !== name && html("span", { class: "aside optional" }, " with ", named(hub));
+  return html("button", attributes, html("b", { dir: "auto" }, name), hint);
 }
 
 function verdictCell(cluster) {
@@ -64,7 +81,12 @@ function tableHeader({ key, title, hint }) {
   const descending = Number(sorted && !state.descending);
   const onclick = () => go({ sort: key, descending, row: 0, cluster: chosenCluster() });
   const direction = sorted ? (state.descending ? "descending" : "ascending") : null;
-  const button = html("button", { id: `sort-${key}`, onclick }, html("span", {}, title), hint && html("small", {}, hint));
+  const button = html(
+    "button",
+    { id: `sort-${key}`, onclick },
+    html("span", {}, title),
+    hint && html("small", {}, hint),
+  );
   return html("th", { class: key, scope: "col", "aria-sort": direction }, button);
 }
 
@@ -99,7 +121,11 @@ const renderKinds = whenChanged(
     function choice(word, text, tone, title) {
       const onclick = () => go({ kind: word, cluster: null, cut: "", row: null, ...NO_SEARCH });
       const style = tone && `dot ${tone}`;
-      return html("button", { id: `kind-${word}`, class: style, title, "aria-pressed": state.kind === word, onclick }, text);
+      return html(
+        "button",
+        { id: `kind-${word}`, class: style, title, "aria-pressed": state.kind === word, onclick },
+        text,
+      );
     }
     const kinds = level.kinds.map(({ word, tone, meaning, members }) => {
       const count = members.reduce((a, b) => a + b, 0);
@@ -110,7 +136,8 @@ const renderKinds = whenChanged(
       byId("kinds"),
       choice("", `All ${number(level.k)}`),
       kinds,
-      level.unassigned > 0 && html("button", unassigned, counted(level.unassigned, "unassigned vertex", "unassigned vertices")),
+      level.unassigned > 0 &&
+        html("button", unassigned, counted(level.unassigned, "unassigned vertex", "unassigned vertices")),
     );
   },
 );
