@@ -23,7 +23,7 @@ from benchmarks.timing import best_time, header, row
 ROOT = Path(__file__).parents[1]
 VERTICES = 300_000
 FLAGS = ["--disable-background-networking", "--disable-component-update", "--disable-sync", "--disable-quic"]
-READY = "main[aria-busy=false]"
+READY = "document.querySelector('main[aria-busy=false]')"
 
 # Both wait for the frame that shows the result.
 PAINTED = "await new Promise((done) => requestAnimationFrame(() => setTimeout(done)));"
@@ -60,7 +60,7 @@ def opened(file, **options):
         browser = playwright.chromium.launch(executable_path=shutil.which("chromium"), args=[*FLAGS, "--disable-gpu"])
         page = browser.new_page(**options)
         page.goto(file.as_uri())
-        page.wait_for_selector(READY)
+        page.wait_for_function(f"() => {READY}")
         yield page
 
 

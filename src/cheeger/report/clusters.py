@@ -11,6 +11,7 @@ from cheeger.graph.contract import contract
 from cheeger.report.drawings import drawings
 from cheeger.report.findings import cluster_tones, kinds, link_text
 from cheeger.report.lists import heaviest_lists, name_order
+from cheeger.report.packing import texts_of
 
 
 def cluster_data(result: Clustering, order: np.ndarray, budget: int) -> dict[str, Any]:
@@ -38,7 +39,7 @@ def cluster_data(result: Clustering, order: np.ndarray, budget: int) -> dict[str
         "certified": result.has_certificates,
         "kinds": [kind._asdict() for kind in kinds(result)],
         "worstFirst": by_cut[np.argsort(gravity[by_cut], kind="stable")],
-        "name": list(map(str, result.cluster_names.tolist())),
+        "name": texts_of(result.cluster_names),
         "nameRank": np.argsort(name_order(result.cluster_names)),
         "tone": tones,
         "size": result.sizes,
@@ -58,10 +59,10 @@ def cluster_data(result: Clustering, order: np.ndarray, budget: int) -> dict[str
     }
 
 
-def _texts(values: np.ndarray, text: Callable[[float], str]) -> list[str]:
+def _texts(values: np.ndarray, text: Callable[[float], str]) -> np.ndarray:
     """Bounds are rounded here, where it can be done in the safe direction. Small clusters share a few values."""
     distinct, which = np.unique(values, return_inverse=True)
-    return np.array(list(map(text, distinct.tolist())), object)[which].tolist()
+    return np.array(list(map(text, distinct.tolist())), object)[which]
 
 
 def _weakest_links(result: Clustering, places: np.ndarray) -> dict[str, Any]:

@@ -15,7 +15,7 @@ from cheeger.report.clusters import cluster_data
 from cheeger.report.findings import TONES, opening
 from cheeger.report.levels import candidate_rows, tree_rows
 from cheeger.report.lists import name_order
-from cheeger.report.packing import script_element
+from cheeger.report.packing import script_element, texts_of
 from cheeger.runtime.progress import announce
 
 # They share one scope, and the last starts the page.
@@ -56,7 +56,7 @@ def write_report(result: Clustering | Hierarchy, path: str | os.PathLike[str], *
     announce("Writing the report")
     graph, order = result.graph, name_order(result.graph.names)
     shared = {
-        "names": list(map(str, graph.names[order].tolist())),
+        "names": texts_of(graph.names[order]),
         "degrees": graph.degrees[order],
         "weighted": is_weighted(graph),
         "tones": TONES,
@@ -78,7 +78,7 @@ def write_report(result: Clustering | Hierarchy, path: str | os.PathLike[str], *
         script="\n".join(_asset(f"{name}.js") for name in _SCRIPTS.split()),
     )
     with replacing(path) as draft:
-        draft.write_text(page, encoding="utf-8", errors="backslashreplace")  # A name may hold a lone surrogate.
+        draft.write_text(page, encoding="utf-8", errors="backslashreplace")  # A title may hold a lone surrogate.
 
 
 def _place_in(tree: Hierarchy, i: int) -> str:

@@ -3,11 +3,13 @@
 const ARRAYS = { uint8: Uint8Array, uint16: Uint16Array, uint32: Uint32Array, float64: Float64Array };
 const UNASSIGNED = -1;
 
-async function unpackArray({ dtype, planes }) {
-  const text = atob(planes);
+async function unpackArray({ dtype, deflated }) {
+  const text = atob(deflated);
   const packed = new Uint8Array(text.length);
   for (let i = 0; i < text.length; i++) packed[i] = text.charCodeAt(i);
   const stream = new Response(packed).body.pipeThrough(new DecompressionStream("deflate"));
+  if (dtype === "text") return new Response(stream).json();
+
   const source = new Uint8Array(await new Response(stream).arrayBuffer());
   const width = ARRAYS[dtype].BYTES_PER_ELEMENT;
   const count = source.length / width;
@@ -19,8 +21,8 @@ async function unpackArray({ dtype, planes }) {
 }
 
 async function unpack(value) {
-  if (value?.planes !== undefined) return unpackArray(value);
-  if (value === null || typeof value !== "object" || typeof value[0] === "string") return value;
+  if (value?.deflated !== undefined) return unpackArray(value);
+  if (value === null || typeof value !== "object") return value;
   await Promise.all(Object.keys(value).map(async (key) => (value[key] = await unpack(value[key]))));
   return value;
 }

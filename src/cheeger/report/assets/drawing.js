@@ -56,7 +56,7 @@ function drawing(cluster, cut, width) {
 
   const crosses = ({ tail, head }) => discs[tail].side !== discs[head].side;
   const crossing = lines.filter(crosses);
-  const thickness = graph.weighted || discs.length < size ? 2.5 : 0.4;
+  const thickness = graph.weighted || discs.length < size ? (lines.length > 150 ? 1.2 : 2.2) : 0.4;
   const line = ({ tail, head, strength }, style, least) =>
     lineElement(discs[tail], discs[head], style, least + thickness * strength);
 
