@@ -24,7 +24,7 @@ from cheeger.distributed.workers import local_cluster
 from cheeger.runtime.progress import listening
 
 MEMORY_LIMIT = 700_000_000
-FIGURES = ["size", "outside", "inside_lower", "inside_upper", "exact", "weakest_cut_size"]
+FIGURES = ["size", "outside", "inside_lower", "inside_upper", "exact", "weakest_cut_size", "verdict"]
 
 
 @pytest.fixture(scope="module")
@@ -67,6 +67,8 @@ def assert_same_as_one_process(result, matrix, labels, **options):
     assert_frame_equal(
         clusters[[*FIGURES, "status"]], expected.to_polars("cluster")[[*FIGURES, "status"]], rel_tol=1e-9, abs_tol=0
     )
+    assert clusters["weakest_link"].to_numpy() == pytest.approx(expected.weakest_link, nan_ok=True)
+    assert vertices["in_splitting_cut"].fill_null(False).to_list() == expected.splitting_side.tolist()
     assert vertices["cluster"].fill_null(-1).to_list() == labels.tolist()
     assert vertices["in_weakest_cut"].fill_null(False).to_list() == expected.brackets.side.tolist()
     assert (result.k, result.unassigned, result.weak) == (

@@ -1,36 +1,53 @@
 """Finding clusters on Dask: contract the graph until it fits on one worker, search there, and carry the labels back."""
 
+from typing import NamedTuple
+
 import numpy as np
 
 from cheeger.distributed.coarsest import Selection, Wish, search_contracted, search_whole
-from cheeger.distributed.contraction import Round, contract, project
-from cheeger.distributed.moves import move_vertices
+from cheeger.distributed.contraction import Round, carry_back, contract, moved_groups
 from cheeger.distributed.numbering import Numbered, name_labels, number_vertices
 from cheeger.distributed.pipeline import Run
 from cheeger.distributed.reconnect import reconnect
+from cheeger.distributed.regions import Aim, groups_within_regions
 from cheeger.distributed.shards import Shard, Stages
 from cheeger.distributed.workers import flat
 from cheeger.graph.wording import counted
+from cheeger.multilevel.louvain import is_blind
 
-_BYTES_PER_ARC = 110  # At the peak of the search, as is the next.
+_BYTES_PER_ARC = 110  # At the peak of the search, as are the next two.
 _BYTES_PER_VERTEX = 600
 _NAME_COPIES = 3
+_BYTES_PER_MEMBER = 200  # While a cluster's pieces are found, with room for other clusters in its bucket.
 _SAMPLED_ARCS = 32  # Once each vertex has room for this many, arcs are sampled and no round follows.
-_BRANCHES = 8  # Groups stay this many times finer than the clusters that are asked for...
+_FINER = 8  # Groups stay this many times finer than the clusters that are asked for...
 _FEWEST_GROUPS = 64  # ...and there are enough of them to choose from.
+_FILLED = 0.7  # Of the groups that fit: the branches of regions leave the rest to vertices that were cut off.
 _STALLED = 0.7  # A round that keeps more than this share of the vertices lowers the density for the next.
 _MOST_STALLS = 8  # By then the density has fallen by 10^21.
-_SWEEPS_BACK = 2
-_BYTES_PER_MEMBER = 200  # While a cluster's pieces are found, with room for other clusters in its bucket.
+
+
+class _Size(NamedTuple):
+    """Vertices without arcs are whole components. Few of them go to the search, so they do not count."""
+
+    vertices: int
+    arcs: int
+
+    @classmethod
+    def of(cls, shards: list[Shard]) -> "_Size":
+        return cls(sum(shard.linked for shard in shards), sum(shard.arc_count for shard in shards))
+
+    @property
+    def bytes(self) -> int:
+        return _BYTES_PER_VERTEX * self.vertices + _BYTES_PER_ARC * self.arcs
 
 
 def find_clusters(run: Run, wish: Wish) -> tuple[list[str], list[str]]:
     """Return the paths of the labels, dealt by vertex, and notes."""
     numbered = number_vertices(run)
     stages = Stages(run.workers, run.plan.exchange, "Searching for clusters")
-    vertices = sum(shard.n for shard in numbered.shards)
-    needed = _BYTES_PER_VERTEX * vertices + _BYTES_PER_ARC * _arcs(numbered.shards) + _NAME_COPIES * numbered.name_bytes
-    if needed <= run.workers.capacity:
+    whole = _Size.of(numbered.shards)._replace(vertices=sum(shard.n for shard in numbered.shards))
+    if whole.bytes + _NAME_COPIES * numbered.name_bytes <= run.workers.capacity:
         labels, found = search_whole(stages, numbered, wish)
         notes = found.notes
     else:
@@ -40,54 +57,55 @@ def find_clusters(run: Run, wish: Wish) -> tuple[list[str], list[str]]:
 
 def _through_contractions(stages: Stages, numbered: Numbered, wish: Wish) -> tuple[list[str], list[str]]:
     capacity = stages.workers.capacity
-    most_groups = capacity / (_BYTES_PER_VERTEX + _SAMPLED_ARCS * _BYTES_PER_ARC)
+    most_groups = capacity / _Size(1, _SAMPLED_ARCS).bytes
     rounds, shards = _contract_to_fit(stages._replace(title="Contracting the graph"), numbered, most_groups, wish)
-    groups = _linked(shards)
-    room = (capacity - _BYTES_PER_VERTEX * groups) / _BYTES_PER_ARC
-    selection = Selection(
-        least_mass=sum(shard.volume for shard in shards) / most_groups,
-        arcs_per_vertex=np.inf if _arcs(shards) <= room else room / groups / 2,  # Either end may keep an edge.
-    )
+    size = _Size.of(shards)
+    selection = Selection(sum(shard.volume for shard in shards) / most_groups, np.inf)
+    note = f"The search ran on {counted(sum(shard.n for shard in shards), 'group')} of vertices"
+    if size.bytes > capacity:
+        room = (capacity / size.vertices - _BYTES_PER_VERTEX) / _BYTES_PER_ARC
+        selection = selection._replace(arcs_per_vertex=room / 2)  # Either end may keep an edge.
+        note += ", with a sample of the edges between them"
     labels, found = search_contracted(stages, shards, selection, numbered.typical_weight, wish)
 
-    stages = stages._replace(title="Carrying the clusters back")
     for round_ in reversed(rounds):
-        state = project(stages, round_, labels)
-        state = move_vertices(stages, round_.shards, state, found.density, _SWEEPS_BACK, wish.seed)
-        labels = [own.labels for own in state]
-    huge = np.flatnonzero(_BYTES_PER_MEMBER * found.sizes > capacity)
-    labels = reconnect(stages._replace(title="Connecting the clusters"), numbered.shards, labels, huge)
-    note = f"The search ran on {counted(sum(shard.n for shard in shards), 'group')} of vertices"
-    note += ", with a sample of the edges between them" if np.isfinite(selection.arcs_per_vertex) else ""
+        labels = carry_back(stages._replace(title="Moving vertices"), round_, labels, found.density, wish.seed)
+    if not found.lumped:
+        huge = np.flatnonzero(_BYTES_PER_MEMBER * found.sizes > capacity).tolist()
+        labels = reconnect(stages._replace(title="Connecting the clusters"), numbered.shards, labels, huge)
     return labels, [f"{note}, after {counted(len(rounds), 'round')} of contraction.", *found.notes]
 
 
 def _contract_to_fit(
     stages: Stages, numbered: Numbered, most_groups: float, wish: Wish
 ) -> tuple[list[Round], list[Shard]]:
+    """Return the rounds, and the level that they end in."""
+    capacity = stages.workers.capacity
     shards = numbered.shards
     volume = sum(shard.volume for shard in shards)
-    # At this density, one chance edge does not join two groups that are as large as they need to be.
-    density = numbered.typical_weight * (most_groups / volume) ** 2
-    density = max(density, max(_FEWEST_GROUPS, _BRANCHES * (wish.k or wish.resolution or 1)) / volume)
+    # At this density, one chance edge joins only groups that are under half the size that they need.
+    density = numbered.typical_weight * (2 * most_groups / volume) ** 2
+    density = max(density, max(_FEWEST_GROUPS, _FINER * (wish.k or wish.resolution or 1)) / volume)
     rounds: list[Round] = []
     stalls = 0
     while stalls <= _MOST_STALLS:
-        round_, coarser = contract(stages, shards, density, wish.seed + len(rounds))
+        round_ = Round(shards, moved_groups(stages, shards, density, wish.seed + len(rounds)))
+        coarser = contract(stages, round_, density)
+        before = _Size.of(shards)
+        if not rounds and _looks_like_a_tree(before, _Size.of(coarser)):
+            aim = Aim(_FILLED * most_groups, capacity / _BYTES_PER_ARC)
+            round_ = Round(shards, groups_within_regions(stages, shards, aim, wish.seed))
+            coarser = contract(stages, round_, density)
         rounds.append(round_)
-        fits = _BYTES_PER_VERTEX * _linked(coarser) + _BYTES_PER_ARC * _arcs(coarser) <= stages.workers.capacity
-        if fits or _linked(coarser) <= most_groups:
-            return rounds, coarser
-        if _linked(coarser) > _STALLED * _linked(shards):
+        shards = coarser
+        after = _Size.of(shards)
+        if after.bytes <= capacity or after.vertices <= most_groups:
+            return rounds, shards
+        if after.vertices > _STALLED * before.vertices:
             stalls += 1
             density /= 4**stalls
-        shards = coarser
-    raise MemoryError(f"the graph does not contract below {_linked(shards):,} vertices; give the workers more memory")
+    raise MemoryError(f"the graph does not contract below {after.vertices:,} vertices; give the workers more memory")
 
 
-def _linked(shards: list[Shard]) -> int:
-    return sum(shard.linked for shard in shards)
-
-
-def _arcs(shards: list[Shard]) -> int:
-    return sum(shard.arc_count for shard in shards)
+def _looks_like_a_tree(before: _Size, after: _Size) -> bool:
+    return after.arcs > 0 and is_blind(after.vertices, after.vertices / before.vertices, after.arcs / before.arcs, 0.0)

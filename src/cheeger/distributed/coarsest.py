@@ -39,6 +39,7 @@ class Searched(NamedTuple):
     density: float = 0.0  # At which the clusters are judged.
     least_mass: float = np.inf  # Of a component that deserves a cluster.
     sizes: np.ndarray = np.empty(0)
+    lumped: bool = False  # Whether the clusters are whole components, and perhaps several.
 
 
 def search_whole(stages: Stages, numbered: Numbered, wish: Wish) -> tuple[list[str], Searched]:
@@ -81,21 +82,28 @@ def _select(shard: Shard, selection: Selection, exchange: Exchange) -> tuple[str
 def _assemble(
     parts: list[tuple[str, str]], selection: Selection, exchange: Exchange
 ) -> tuple[pl.DataFrame, sp.csr_array]:
-    """Return the vertices by ascending id, and their matrix, with what each hides as a loop."""
+    """Return the vertices by ascending id, and their matrix."""
     vertices = pl.concat(exchange.fetch(path) for path, _ in parts)
     edges = pl.concat(exchange.fetch(path) for _, path in parts)
     if np.isfinite(selection.arcs_per_vertex):
         edges = edges.unique(["u", "v"], keep="first", maintain_order=True)
-    u, v = (np.searchsorted(vertices["id"].to_numpy(), edges[end].to_numpy()).astype(np.int32) for end in "uv")
-    degrees = vertices["degree"].to_numpy()
-    # An edge that was kept against the odds stands for those that were not.
-    weights = np.maximum(edges["weight"].to_numpy(), np.minimum(degrees[u], degrees[v]) / selection.arcs_per_vertex)
-    del edges
-    upper = sp.csr_array((weights, (u, v)), shape=(len(vertices),) * 2)
+        # An edge that was kept against the odds stands for those that were not.
+        ends = (vertices["degree"].gather(vertices["id"].search_sorted(edges[end])) for end in "uv")
+        edges = edges.with_columns(
+            weight=pl.max_horizontal("weight", pl.min_horizontal(ends) / selection.arcs_per_vertex)
+        )
+    return vertices, matrix_with_masses(vertices, edges)
+
+
+def matrix_with_masses(vertices: pl.DataFrame, edges: pl.DataFrame) -> sp.csr_array:
+    """Return the matrix of the edges u, v between ascending ids. Loops make up the rest of each vertex's mass."""
+    ends = tuple(np.searchsorted(vertices["id"].to_numpy(), edges[end].to_numpy()).astype(np.int32) for end in "uv")
+    upper = sp.csr_array((edges["weight"].to_numpy(), ends), shape=(len(vertices),) * 2)
     matrix = upper + upper.T
-    loops = vertices["mass"].to_numpy() - matrix.sum(axis=1)
-    loops[loops < 1e-12 * degrees] = 0.0  # Rounding.
-    return vertices, sp.csr_array(matrix + sp.diags_array(loops))
+    mass = vertices["mass"].to_numpy()
+    loops = mass - matrix.sum(axis=1)
+    loops[loops < 1e-12 * mass] = 0.0  # Rounding.
+    return sp.csr_array(matrix + sp.diags_array(loops))
 
 
 def _search_whole(parts: list[tuple[str, str]], names: list[str], wish: Wish, exchange: Exchange) -> Searched:
@@ -127,6 +135,7 @@ def _search_contracted(
     )
     search = ContractedSearch(graph, contents, wish.seed)
     notes = []
+    components = None
     if wish.k is not None:
         if wish.k > graph.n:
             raise ValueError(
@@ -154,7 +163,9 @@ def _search_contracted(
     labels = by_size(labels, sizes)
     cluster_sizes = np.bincount(labels + 1, sizes)[1:]
     dealt = _dealt(vertices["id"], labels, exchange)
-    return Searched(dealt, len(cluster_sizes), notes, float(density), float(least_mass), cluster_sizes)
+    return Searched(
+        dealt, len(cluster_sizes), notes, float(density), float(least_mass), cluster_sizes, bool(components)
+    )
 
 
 def _dealt(ids: pl.Series, labels: np.ndarray, exchange: Exchange) -> str:

@@ -22,30 +22,33 @@ from cheeger.distributed.shards import (
     with_answers,
 )
 
-_SWEEPS = 2
-
 
 class Round(NamedTuple):
     shards: list[Shard]
     groups: list[Labelling]  # The bucket that looks after a group's label holds the group on the next level.
 
 
-def contract(stages: Stages, shards: list[Shard], density: float, seed: int) -> tuple[Round, list[Shard]]:
-    """Return what leads back to these shards, and the next level."""
-    singletons = stages.on_shards(_singletons, zip(shards))
-    groups = move_vertices(stages, shards, singletons, density, _SWEEPS, seed)
+def moved_groups(stages: Stages, shards: list[Shard], density: float, seed: int) -> list[Labelling]:
+    """Gather single vertices by moves."""
+    return move_vertices(stages, shards, stages.on_shards(_singletons, zip(shards)), density, seed)
+
+
+def contract(stages: Stages, round_: Round, density: float) -> list[Shard]:
+    """Return the next level. Its vertices hold together at `density` at least."""
+    shards, groups = round_
     ids = stages.on_buckets(_number_groups, [own.questions for own in groups])
     halos = stages.on_shards(_send_ids, zip(shards, groups, strict=True), ids)
     members, arcs = zip(*stages.on_shards(_send_rows, zip(shards, groups, strict=True), ids, halos), strict=True)
     coarser = stages.on_buckets(_build, list(members), list(arcs), density)
     stages.exchange.discard([*ids, *halos, *members, *arcs])
-    return Round(shards, groups), coarser
+    return coarser
 
 
-def project(stages: Stages, round_: Round, coarse_labels: list[str]) -> list[Labelling]:
-    """Give each vertex the label of its group."""
+def carry_back(stages: Stages, round_: Round, coarse_labels: list[str], density: float, seed: int) -> list[str]:
+    """Give each vertex the label of its group, and then move vertices. Return each shard's labels."""
     answers = stages.on_shards(_look_up, enumerate(coarse_labels), [own.questions for own in round_.groups])
-    return stages.on_shards(_inherit, zip(*round_, strict=True), answers)
+    state = stages.on_shards(_inherit, zip(*round_, strict=True), answers)
+    return [own.labels for own in move_vertices(stages, round_.shards, state, density, seed)]
 
 
 def _singletons(shard: Shard, exchange: Exchange) -> Labelling:

@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -22,6 +22,7 @@ _WORST_SHOWN = 20
 _FIGURES: dict[str, Any] = {
     "size": pl.Int64, "outside": pl.Float64, "inside_lower": pl.Float64, "inside_upper": pl.Float64,
     "exact": pl.Boolean, "weakest_cut_size": pl.Int64, "status": pl.String, "verdict": pl.String,
+    "weakest_link": pl.Float64,
 }  # fmt: skip
 
 _MEMBER = pl.col("weight") == 0
@@ -144,13 +145,16 @@ def _process_group(rows: pl.DataFrame, task: Task) -> tuple[pl.DataFrame, pl.Dat
     labels, k = result.labels[:n], result.k
     torn = labels[u] != labels[v]
     cuts = np.bincount(np.r_[labels, labels[u[torn]], labels[v[torn]]], np.r_[leaving, weights[torn], weights[torn]], k)
+    # The verdicts compare the inside with the outside, which `graph` lacks.
+    result = replace(result, outside=cuts / np.where(cuts > 0, np.bincount(labels, degrees), 1))
     first = members[np.unique(labels, return_index=True)[1]]
     figures = result.to_polars("cluster")
     clusters = figures.select(
         cluster=first["vertex" if task.split else "parent"],
         parent=first["parent"],
         size="size",
-        outside=cuts / np.where(cuts > 0, np.bincount(labels, degrees), 1),
+        outside="outside",
+        weakest_link=pl.Series(result.weakest_link, nan_to_null=True),
         status=pl.lit(None, pl.String) if task.settings.threshold is None else "status",
         **{name: name for name in ("inside_lower", "inside_upper", "exact", "weakest_cut_size", "verdict")},
     )

@@ -9,20 +9,37 @@ import polars as pl
 
 from cheeger.distributed.exchange import Exchange
 from cheeger.distributed.shards import Labelling, Shard, Stages, labelled, reply, send_halos, with_answers
+from cheeger.distributed.workers import flat
+from cheeger.graph.csr import LABEL
 from cheeger.multilevel.polish import move_chosen
+
+_MOST_SWEEPS = 3
+_SETTLED = 0.01  # Of the volume. A sweep that moves less is the last.
 
 
 def move_vertices(
-    stages: Stages, shards: list[Shard], state: list[Labelling], density: float, sweeps: int, seed: int
+    stages: Stages, shards: list[Shard], state: list[Labelling], density: float, seed: int
 ) -> list[Labelling]:
-    """Give every vertex `sweeps` chances to join a neighbouring cluster. The old labels are discarded."""
-    for turn in range(2 * sweeps):
-        volumes = stages.on_buckets(_add_volumes, [own.questions for own in state])
-        halos = stages.on_shards(_send_labels, zip(shards, state, strict=True), volumes)
-        spent = [*volumes, *halos, *(path for own in state for path in own)]
-        state = stages.on_shards(_move, zip(shards, state, strict=True), volumes, halos, density, turn, seed)
-        stages.exchange.discard(spent)
+    """Sweep until little moves. The old labels are discarded."""
+    volume = sum(shard.volume for shard in shards)
+    for sweep in range(_MOST_SWEEPS):
+        moved = 0.0
+        for turn in (2 * sweep, 2 * sweep + 1):
+            volumes = stages.on_buckets(_add_volumes, [own.questions for own in state])
+            halos = stages.on_shards(_send_labels, zip(shards, state, strict=True), volumes)
+            results = stages.on_shards(_move, zip(shards, state, strict=True), volumes, halos, density, turn, seed)
+            stages.exchange.discard([*volumes, *halos, *flat(state)])
+            state = [own for own, _ in results]
+            moved += sum(mass for _, mass in results)
+        if moved < _SETTLED * volume:
+            break
     return state
+
+
+def half_of(shard: Shard, turn: int, seed: int) -> np.ndarray:
+    """Return the rows whose turn it is."""
+    halves = np.random.default_rng([seed % 2**63, turn // 2, shard.number]).integers(2, size=shard.n)
+    return np.flatnonzero(halves == turn % 2).astype(LABEL)
 
 
 def _add_volumes(bucket: int, paths: list[str], exchange: Exchange) -> str:
@@ -44,13 +61,13 @@ def _move(
     turn: int,
     seed: int,
     exchange: Exchange,
-) -> Labelling:
+) -> tuple[Labelling, float]:
+    """Also return the mass that moved."""
     csr = shard.load(exchange)
     known = pl.concat([with_answers(shard, own.labels, volumes, exchange), exchange.collect(halos, shard.number)])
     names, labels = np.unique(known["label"].to_numpy(), return_inverse=True)
     totals = np.empty(len(names))
     totals[labels] = known["volume"].to_numpy()
-    halves = np.random.default_rng([seed % 2**63, turn // 2, shard.number]).integers(2, size=shard.n)
     csr.indices[:] += shard.n  # The halo's labels follow the shard's own.
-    moved = move_chosen(csr, labels, totals, density, np.flatnonzero(halves == turn % 2))
-    return labelled(shard, names[moved[: shard.n]], csr.mass, exchange)
+    moved = move_chosen(csr, labels, totals, density, half_of(shard, turn, seed))[: shard.n]
+    return labelled(shard, names[moved], csr.mass, exchange), float(csr.mass[moved != labels[: shard.n]].sum())

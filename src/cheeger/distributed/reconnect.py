@@ -9,32 +9,29 @@ import scipy.sparse as sp
 from scipy.sparse.csgraph import connected_components
 
 from cheeger.distributed.exchange import Exchange
+from cheeger.distributed.gathering import Gathered, exchange_labels, gather_by_label, labelled_arcs
 from cheeger.distributed.shards import (
     Shard,
     Stages,
     ask,
     reply,
     row_of,
-    row_of_each_arc,
-    send_halos,
     shard_of,
     with_answers,
 )
 from cheeger.multilevel.polish import heaviest_of_each
 
 
-def reconnect(stages: Stages, shards: list[Shard], labels: list[str], huge: np.ndarray) -> list[str]:
-    """Return each shard's new labels. No worker could list the vertices of the clusters `huge`, so they stay as is."""
-    halos = stages.on_shards(_send_labels, zip(shards, labels, strict=True))
-    sent = stages.on_shards(_send_clusters, zip(shards, labels, strict=True), halos, huge)
-    members, edges = map(list, zip(*sent, strict=True))
-    orphans, counts = zip(*stages.on_buckets(_find_orphans, members, edges), strict=True)
-    stages.exchange.discard(halos + members + edges)
+def reconnect(stages: Stages, shards: list[Shard], labels: list[str], left_out: list[int]) -> list[str]:
+    """Return each shard's new labels. The clusters `left_out` lose no piece."""
+    gathered = gather_by_label(stages, shards, labels, [-1, *left_out])
+    orphans, counts = zip(*stages.on_buckets(_find_orphans, gathered), strict=True)
+    stages.exchange.discard(gathered.members + gathered.edges)
     if not sum(counts):
         return labels
     labels = stages.on_shards(_mark_orphans, zip(shards, labels, strict=True), list(orphans))
     while True:
-        halos = stages.on_shards(_send_labels, zip(shards, labels, strict=True))
+        halos = exchange_labels(stages, shards, labels)
         offers = stages.on_shards(_offer, zip(shards, labels, strict=True), halos)
         choices, waiting = zip(*stages.on_buckets(_choose, offers), strict=True)
         adopted = sum(waiting) < sum(counts)
@@ -45,37 +42,13 @@ def reconnect(stages: Stages, shards: list[Shard], labels: list[str], huge: np.n
             return labels
 
 
-def _send_labels(shard: Shard, labels: str, exchange: Exchange) -> str:
-    return send_halos(shard, exchange.fetch(labels).select("label"), exchange)
-
-
-def _arcs(shard: Shard, labels: np.ndarray, halos: list[str], exchange: Exchange) -> pl.DataFrame:
-    """Return each arc's ends u and v, their labels `label` and `cluster`, and its weight."""
-    csr = shard.load(exchange)
-    rows = row_of_each_arc(csr)
-    near = pl.DataFrame({"u": shard.ids()[rows], "label": labels[rows], "weight": csr.weights})
-    far = exchange.fetch(shard.halo).select(v="id", cluster=exchange.collect(halos, shard.number)["label"])
-    return near.hstack(far[csr.indices])
-
-
-def _send_clusters(shard: Shard, path: str, halos: list[str], huge: np.ndarray, exchange: Exchange) -> tuple[str, str]:
-    labels = exchange.fetch(path)["label"].to_numpy()
-    wanted = (pl.col("label") >= 0) & ~pl.col("label").is_in(huge.tolist())
-    members = exchange.fetch(shard.vertices).select("mass").with_columns(id=shard.ids(), label=labels).filter(wanted)
-    edges = _arcs(shard, labels, halos, exchange).filter(wanted, pl.col("u") < pl.col("v"), label=pl.col("cluster"))
-    return (
-        exchange.deal(members, exchange.buckets_of(members, "label")),
-        exchange.deal(edges.select("u", "v"), exchange.buckets_of(edges, "label")),
-    )
-
-
-def _find_orphans(bucket: int, member_paths: list[str], edge_paths: list[str], exchange: Exchange) -> tuple[str, int]:
+def _find_orphans(bucket: int, gathered: Gathered, exchange: Exchange) -> tuple[str, int]:
     """Tell the shards which vertices are cut off, and count those pieces. The edges pass by a chunk at a time."""
-    members = exchange.collect(member_paths, bucket)
+    members = exchange.collect(gathered.members, bucket)
     ids = members["id"].to_numpy()
     count = len(members)
     pieces = np.arange(count)
-    for chunk in exchange.gather(edge_paths, bucket):
+    for chunk in exchange.gather(gathered.edges, bucket):
         ends = tuple(pieces[np.searchsorted(ids, chunk[end].to_numpy())] for end in "uv")
         count, merged = connected_components(sp.coo_array((np.ones(len(chunk)), ends), (count, count)), directed=False)
         pieces = merged[pieces]
@@ -88,17 +61,17 @@ def _find_orphans(bucket: int, member_paths: list[str], edge_paths: list[str], e
 
 
 def _mark_orphans(shard: Shard, path: str, orphan_paths: list[str], exchange: Exchange) -> str:
-    before = exchange.fetch(path)["label"].to_numpy()
+    labels = exchange.fetch(path)["label"].to_numpy(writable=True)
     orphans = exchange.collect(orphan_paths, shard.number)
-    labels = before.copy()
     labels[row_of(orphans["id"])] = orphans["piece"].to_numpy()
-    return exchange.keep(pl.DataFrame({"label": labels, "before": before}))
+    return exchange.keep(pl.DataFrame({"label": labels}))
 
 
 def _offer(shard: Shard, path: str, halos: list[str], exchange: Exchange) -> str:
     """Send the ties from waiting pieces to clusters. A tie of no weight makes sure of a reply."""
     labels = exchange.fetch(path)["label"]
-    ties = _arcs(shard, labels.to_numpy(), halos, exchange).filter(pl.col("label") < -1, pl.col("cluster") >= 0)
+    arcs = labelled_arcs(shard, labels.to_numpy(), halos, exchange)
+    ties = arcs.filter(pl.col("label") < -1, pl.col("cluster") >= 0)
     waiting = labels.filter(labels < -1).unique().to_frame().with_columns(cluster=pl.col("label"), weight=0.0)
     return ask(shard, pl.concat([ties.select("label", "cluster", "weight"), waiting]), exchange)
 
@@ -113,7 +86,7 @@ def _choose(bucket: int, paths: list[str], exchange: Exchange) -> tuple[str, int
 
 
 def _adopt(shard: Shard, path: str, choices: list[str], give_up: bool, exchange: Exchange) -> str:
-    """A piece that touches no cluster is a whole component, and in the end goes back to the cluster that it had."""
+    """A piece that touches no cluster is a whole component, and in the end gets none."""
     rows = with_answers(shard, path, choices, exchange)
-    label = pl.when(pl.col("label") < -1).then("before" if give_up else "cluster").otherwise("label")
-    return exchange.keep(rows.select("before", label=label))
+    label = pl.when(pl.col("label") < -1).then(-1 if give_up else "cluster").otherwise("label")
+    return exchange.keep(rows.select(label=label))

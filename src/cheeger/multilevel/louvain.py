@@ -14,7 +14,7 @@ from cheeger.graph.csr import INDEX, LABEL, Csr
 from cheeger.multilevel.labels import project, renumber, singletons, tally_neighbors
 from cheeger.multilevel.relaxation import relaxed_groups
 from cheeger.runtime.hashing import scramble
-from cheeger.runtime.jit import driver, driver_subroutine, inlined, signed, subroutine
+from cheeger.runtime.jit import driver, driver_subroutine, inlined, kernel, signed, subroutine
 from cheeger.runtime.prefetch import prefetch
 
 MARGIN = 1e-12  # A move must gain this share of the vertex's mass, so that rounding decides nothing.
@@ -47,7 +47,7 @@ def louvain(csr: Csr, density: float, seed: int, patience: int, discount: float)
     graphs = [csr]
     groups = [singletons(len(csr.mass))]
     tree_like = True
-    kept = _TREE_LIKE
+    kept = 0.0
     for depth in range(len(csr.mass)):
         if tree_like and depth == 1:
             density *= discount
@@ -66,13 +66,18 @@ def louvain(csr: Csr, density: float, seed: int, patience: int, discount: float)
             groups.pop()
         graphs.append(contracted(graphs[-1], groups[-1], count))
         groups.append(singletons(count))
-        # Blind pairing halves the vertices and keeps the arcs. Once it keeps fewer, clusters have begun to show.
-        tree_like &= _FEW_VERTICES < count < _TREE_LIKE * vertices and arc_count(graphs[-1]) > kept * arcs
+        tree_like &= is_blind(count, count / vertices, arc_count(graphs[-1]) / arcs, kept)
         kept = arc_count(graphs[-1]) / arcs
     for level in range(len(graphs) - 2, -1, -1):
         project(groups[level], groups[level + 1])
         move_vertices(graphs[level], density, groups[level], seed - level)
     return groups[0], density
+
+
+@kernel
+def is_blind(groups: int, vertices_kept: float, arcs_kept: float, arcs_kept_before: float) -> bool:
+    """Whether a contraction only paired vertices by chance. Once it keeps fewer arcs, clusters have begun to show."""
+    return groups > _FEW_VERTICES and vertices_kept < _TREE_LIKE and arcs_kept > max(_TREE_LIKE, arcs_kept_before)
 
 
 @driver

@@ -15,6 +15,7 @@ from cheeger.runtime.prefetch import prefetch
 from cheeger.runtime.threads import interruptibly
 
 PULL, VOLUME, DENSITY = range(3)
+_LOYALTY = 0.2  # Where volumes are out of date, ties would send vertices back and forth.
 _CACHED_CLUSTERS = 10_000  # With more, their totals outgrow a core's own cache, and looking ahead pays.
 
 
@@ -32,6 +33,7 @@ class _Nest(NamedTuple):
     ancestors: np.ndarray  # A row for each finest cluster, and a column for each level.
     importance: np.ndarray  # Per level.
     totals: np.ndarray  # Each cluster's PULL, VOLUME and DENSITY, side by side so that one cache miss fetches all.
+    loyalty: float = 0.0  # A move must gain this share of the pull of the vertex's own cluster.
 
 
 class _Queue(NamedTuple):
@@ -66,7 +68,7 @@ def move_chosen(csr: Csr, labels: np.ndarray, volumes: np.ndarray, density: floa
     """
     count = len(volumes)
     totals = np.column_stack([np.zeros(count), volumes, np.full(count, density)])
-    nest = _Nest(np.arange(count, dtype=INDEX).reshape(count, 1), np.ones(1), totals)
+    nest = _Nest(np.arange(count, dtype=INDEX).reshape(count, 1), np.ones(1), totals, _LOYALTY)
     return _moved(csr, labels, nest, np.full(count, len(labels)), chosen)
 
 
@@ -147,11 +149,12 @@ def _move(
             pulls[home] = 0.0
             continue
 
+        to_beat = nest.loyalty * pulls[home] + MARGIN * mass[u]
         for place in range(count):
             _add_to_ancestors(nested_pulls, ancestors, touched[place], pulls[touched[place]])
             pulls[touched[place]] = 0.0
         _add_to_ancestors(volumes, ancestors, home, -mass[u])
-        to_beat = _nested_gain(nest, home, mass[u]) + MARGIN * mass[u]
+        to_beat += _nested_gain(nest, home, mass[u])
         for place in range(count):
             gain = _nested_gain(nest, touched[place], mass[u])
             if gain > to_beat:

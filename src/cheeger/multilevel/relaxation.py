@@ -11,15 +11,16 @@ import numpy as np
 
 from cheeger.graph.blocks import arc_count
 from cheeger.graph.csr import LABEL, Csr
-from cheeger.linalg.lanes import ONE, rows, zero
+from cheeger.linalg.lanes import ONE, rows
+from cheeger.multilevel.labels import singletons
 from cheeger.runtime.hashing import scramble
-from cheeger.runtime.jit import driver_subroutine, inlined, signed, subroutine
+from cheeger.runtime.jit import driver_subroutine, inlined, kernel, signed
 from cheeger.runtime.prefetch import prefetch
 
-_DIMENSIONS = 16
-_WIDTH = ONE * _DIMENSIONS
+DIMENSIONS = 16
+SWEEPS = 10  # Each about doubles the clusters' part of the vectors, and later moves need only a hint.
+_WIDTH = ONE * DIMENSIONS
 _LINE = 8  # Entries to a cache line.
-_SWEEPS = 10  # Each about doubles the clusters' part of the vectors, and later moves need only a hint.
 _OVERSHOOT = 0.4  # Turning too far speeds the sweeps up, as in successive over-relaxation.
 _AHEAD = 16  # Arcs.
 
@@ -29,59 +30,74 @@ def relaxed_groups(csr: Csr, seed: int) -> np.ndarray:
     """Return labels below n for a connected graph. Vertices are together if their vectors' first signs agree."""
     n = len(csr.mass)
     vectors = _aligned_vectors(n)
-    _relax(csr, signed(scramble(seed)), vectors)
+    mean = np.zeros(DIMENSIONS)
+    volume = csr.mass.sum()
+    start_vectors(csr.mass, volume, seed, vectors, mean)
+    everyone = singletons(n)
+    for _ in range(SWEEPS):
+        turn_vectors(csr, volume, everyone, vectors, mean)
     # About as many pairs of groups as arcs: few enough to show dense spots, and enough to keep clusters apart.
-    signs = min(_DIMENSIONS, signed(math.log2(n)) - 1, round(math.log2(arc_count(csr)) / 2))
-    labels = np.zeros(n, LABEL)
-    for u in range(n):
-        for axis in range(signs):
-            labels[u] = 2 * labels[u] + (vectors[u, axis] > 0)
+    signs = min(signed(math.log2(n)) - 1, round(math.log2(arc_count(csr)) / 2))
+    labels = np.empty(n, LABEL)
+    label_by_signs(vectors, signs, labels)
     return labels
 
 
 @driver_subroutine
 def _aligned_vectors(n: int) -> np.ndarray:
-    storage = np.empty(n * _DIMENSIONS + _LINE)
+    storage = np.empty(n * DIMENSIONS + _LINE)
     skip = -signed(storage.ctypes.data) // 8 % _LINE
-    return storage[skip : skip + n * _DIMENSIONS].reshape(n, _DIMENSIONS)
+    return storage[skip : skip + n * DIMENSIONS].reshape(n, DIMENSIONS)
 
 
-@subroutine
-def _relax(csr: Csr, stream: int, vectors: np.ndarray) -> None:
+@kernel
+def start_vectors(mass: np.ndarray, volume: float, seed: int, vectors: np.ndarray, mean: np.ndarray) -> None:
+    """Point the vectors in random directions, and add each one's share of the `volume` to `mean`."""
+    stream = signed(scramble(seed))
+    for u in range(len(mass)):
+        bits = signed(scramble(stream + u))
+        for axis in range(DIMENSIONS):
+            vectors[u, axis] = (bits >> axis & 1) - 0.5
+        _normalize(vectors, u)
+        rows(mean, _WIDTH)[0] += mass[u] / volume * rows(vectors, _WIDTH)[u]
+
+
+@kernel
+def turn_vectors(csr: Csr, volume: float, chosen: np.ndarray, vectors: np.ndarray, mean: np.ndarray) -> None:
+    """Turn each chosen vector towards its neighbours' and away from the `mean` of all, which is kept up to date."""
     indptr, indices, weights, mass = csr
     x = rows(vectors, _WIDTH)
     second_lines = vectors[:, _LINE:]
-    volume = 0.0
-    total = zero(_WIDTH)
-    for u in range(len(mass)):
-        bits = signed(scramble(stream + u))
-        for axis in range(_DIMENSIONS):
-            vectors[u, axis] = (bits >> axis & 1) - 0.5
-        _normalize(vectors, u)
-        volume += mass[u]
-        total += mass[u] * x[u]
-
+    centre = rows(mean, _WIDTH)[0]
     last_arc = signed(indptr[len(mass)]) - 1
-    for _ in range(_SWEEPS):
-        for u in range(len(mass)):
-            old = x[u]
-            total -= mass[u] * old
-            pull = total * (-mass[u] / volume)
-            for arc in range(indptr[u], indptr[u + 1]):
-                coming = indices[min(signed(arc) + _AHEAD, last_arc)]
-                prefetch(vectors, coming)
-                prefetch(second_lines, coming)
-                pull += weights[arc] * x[indices[arc]]
-            x[u] = pull * (1 / mass[u])  # The square of a weight could overflow.
-            _normalize(vectors, u)
-            x[u] -= _OVERSHOOT * old
-            _normalize(vectors, u)
-            total += mass[u] * x[u]
+    for u in chosen:
+        old = x[u]
+        centre -= mass[u] / volume * old
+        pull = centre * -mass[u]
+        for arc in range(indptr[u], indptr[u + 1]):
+            coming = indices[min(signed(arc) + _AHEAD, last_arc)]
+            prefetch(vectors, coming)
+            prefetch(second_lines, coming)
+            pull += weights[arc] * x[indices[arc]]
+        x[u] = pull * (1 / mass[u])  # The square of a weight could overflow.
+        _normalize(vectors, signed(u))
+        x[u] -= _OVERSHOOT * old
+        _normalize(vectors, signed(u))
+        centre += mass[u] / volume * x[u]
+    rows(mean, _WIDTH)[0] = centre
+
+
+@kernel
+def label_by_signs(vectors: np.ndarray, signs: int, labels: np.ndarray) -> None:
+    for u in range(len(labels)):
+        labels[u] = 0
+        for axis in range(min(signs, DIMENSIONS)):
+            labels[u] = 2 * labels[u] + (vectors[u, axis] > 0)
 
 
 @inlined
 def _normalize(vectors: np.ndarray, u: int) -> None:
     square = 1e-300
-    for axis in range(_DIMENSIONS):
+    for axis in range(DIMENSIONS):
         square += vectors[u, axis] ** 2
     rows(vectors, _WIDTH)[u] *= 1 / math.sqrt(square)
