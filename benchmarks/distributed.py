@@ -1,6 +1,6 @@
 """`partition_parquet` on two local workers, beside `partition` from the same Parquet file.
 
-python -m benchmarks.distributed [quality] [speed] [traffic]
+python -m benchmarks.distributed [quality] [speed] [traffic] [memory]
 
 Workers get either half the machine's memory, so that one can search the whole graph, or so little that it must be
 contracted. They are started, and have loaded their kernels, before the clock starts.
@@ -112,6 +112,34 @@ def _seconds(job, *arguments, **options):
     return time.perf_counter() - start
 
 
+def memory():
+    """Vertices are named by addresses of 120 letters."""
+    header("graph", "edges", "input in memory, MB", "workers' limit", "their peak, MB", "seconds", "ARI")
+    matrix, truth = FAMILIES["planted, blocks of 2,000"](10_000_000)
+    prefix = "https://example.org/"
+    with warm_workers(SMALL_WORKER) as (client, folder):
+        names = prefix + pl.col("source", "target").cast(str).str.zfill(100)
+        edges = pl.read_parquet(written(folder, matrix)).with_columns(names.name.keep())
+        edges.write_parquet(folder / "edges.parquet", row_group_size=20_000)
+        started = set(client.nthreads())
+        seconds = _seconds(partition_parquet, folder / "edges.parquet", folder / "out", scheduler=client)
+        assert set(client.nthreads()) == started, "a worker was restarted"
+        peak = max(
+            client.run(lambda: int(Path("/proc/self/status").read_text().split("VmHWM:")[1].split()[0])).values()
+        )
+        vertices = pl.read_parquet(folder / "out" / "vertices")
+    score = adjusted_rand_score(truth[vertices["vertex"].str.strip_prefix(prefix).cast(int)], vertices["cluster"])
+    row(
+        "planted",
+        f"{len(edges):,}",
+        round(edges.estimated_size() / 1e6),
+        SMALL_WORKER,
+        round(peak / 1e3),
+        seconds,
+        score,
+    )
+
+
 def traffic():
     """Count the stages that read every edge of the input, and the bytes that pass through scratch files."""
     header("graph", "edges", "passes over the edges", "bytes written per edge", "most on disk at once")
@@ -133,6 +161,7 @@ class _Meter:
         "read_edges",
         "merge_repeats",
         "_list_second_ends",
+        "_list_names",
         "_number_first_ends",
         "_number_second_ends",
         "_build",
@@ -176,6 +205,6 @@ class _Meter:
 
 
 if __name__ == "__main__":
-    parts = {part.__name__: part for part in (quality, speed, traffic)}
+    parts = {part.__name__: part for part in (quality, speed, traffic, memory)}
     for name in sys.argv[1:] or parts:
         parts[name]()

@@ -176,6 +176,16 @@ def test_a_worker_killed_midway_changes_nothing(client, tmp_path, monkeypatch):
     assert sorted(path.name for path in (tmp_path / "out").iterdir()) == ["clusters", "summary.json", "vertices"]
 
 
+def test_long_names_take_more_buckets_than_shards(tmp_path, monkeypatch):
+    monkeypatch.setattr(pipeline, "connected", lambda *_: contextlib.nullcontext(InProcess(3e6)))
+    edges = pl.read_parquet(write(tmp_path, graphs.clique_ring(300, 6)))
+    edges.with_columns(pl.col("source", "target").cast(str).str.zfill(500)).write_parquet(tmp_path / "long.parquet")
+    result = partition_parquet(tmp_path / "long.parquet", tmp_path / "out", effort=0)
+    vertices = pl.read_parquet(result.vertices_path)
+    assert oracles.same_partition(vertices["cluster"], vertices["vertex"].cast(int) // 6)
+    assert len(vertices) == 1800
+
+
 def test_the_command_clusters_named_vertices(client, tmp_path, capsys):
     nx.to_pandas_edgelist(nx.les_miserables_graph()).to_parquet(tmp_path / "edges.parquet")
     arguments = [str(tmp_path / "edges.parquet"), "-o", str(tmp_path / "out"), "-k", "4", "--json"]

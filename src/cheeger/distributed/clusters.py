@@ -11,7 +11,6 @@ from cheeger.distributed.pipeline import Run
 from cheeger.distributed.reconnect import reconnect
 from cheeger.distributed.regions import Aim, groups_within_regions
 from cheeger.distributed.shards import Shard, Stages
-from cheeger.distributed.workers import flat
 from cheeger.graph.wording import counted
 from cheeger.multilevel.louvain import is_blind
 
@@ -45,14 +44,14 @@ class _Size(NamedTuple):
 def find_clusters(run: Run, wish: Wish) -> tuple[list[str], list[str]]:
     """Return the paths of the labels, dealt by vertex, and notes."""
     numbered = number_vertices(run)
-    stages = Stages(run.workers, run.plan.exchange, "Searching for clusters")
+    stages = Stages(run.workers, numbered.exchange, "Searching for clusters")
     whole = _Size.of(numbered.shards)._replace(vertices=sum(shard.n for shard in numbered.shards))
-    if whole.bytes + _NAME_COPIES * numbered.name_bytes <= run.workers.capacity:
+    if whole.bytes + _NAME_COPIES * sum(names.bytes for names in numbered.names) <= run.workers.capacity:
         labels, found = search_whole(stages, numbered, wish)
         notes = found.notes
     else:
         labels, notes = _through_contractions(stages, numbered, wish)
-    return flat(stages.on_shards(name_labels, zip(numbered.names, labels, strict=True))), notes
+    return name_labels(run, numbered, labels), notes
 
 
 def _through_contractions(stages: Stages, numbered: Numbered, wish: Wish) -> tuple[list[str], list[str]]:

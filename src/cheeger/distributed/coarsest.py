@@ -45,7 +45,8 @@ class Searched(NamedTuple):
 def search_whole(stages: Stages, numbered: Numbered, wish: Wish) -> tuple[list[str], Searched]:
     """Return each shard's labels, for a graph that fits on one worker as it is."""
     parts = stages.on_shards(_select, zip(numbered.shards), Selection(0.0, np.inf))
-    [found] = stages.on_shards(_search_whole, [(parts, numbered.names)], wish)
+    by_id = [names.path for names in sorted(numbered.names, key=lambda names: names.first_id)]
+    [found] = stages.on_shards(_search_whole, [(parts, by_id)], wish)
     return _spread(stages, numbered.shards, found), found
 
 

@@ -35,8 +35,10 @@ class Exchange:
         """Write each row to its bucket, where the rows keep their order. Return the path."""
         buckets = buckets.astype(np.min_scalar_type(self.buckets))
         ends = np.bincount(buckets, minlength=self.buckets).cumsum().tolist()
+        if (buckets[1:] < buckets[:-1]).any():
+            rows = rows[buckets.argsort(kind="stable")]
         # In the oldest layout a slice of text carries only its own bytes.
-        table = rows[buckets.argsort(kind="stable")].to_arrow(compat_level=pl.CompatLevel.oldest())
+        table = rows.to_arrow(compat_level=pl.CompatLevel.oldest())
         batch = pa.record_batch([column.combine_chunks() for column in table.columns], schema=table.schema)
         with self.filesystem.open(path := self._new_path("rows"), "wb") as file:
             offsets = [0]

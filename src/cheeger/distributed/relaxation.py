@@ -12,6 +12,8 @@ from cheeger.distributed.shards import Labelling, Shard, Stages, labelled, send_
 from cheeger.graph.csr import LABEL
 from cheeger.multilevel.relaxation import DIMENSIONS, SWEEPS, label_by_signs, start_vectors, turn_vectors
 
+_STEPS = 127  # Each coordinate travels as one byte.
+
 
 class _Vectors(NamedTuple):
     """A shard's state after a pass."""
@@ -39,8 +41,13 @@ def relaxed_groups(stages: Stages, shards: list[Shard], count: float, seed: int)
 
 
 def _stored(shard: Shard, vectors: np.ndarray, change: np.ndarray, exchange: Exchange) -> _Vectors:
-    table = pl.Series("vector", vectors[: shard.n].astype(np.float32), pl.Array(pl.Float32, DIMENSIONS)).to_frame()
+    packed = np.rint(_STEPS * vectors[: shard.n]).astype(np.int8).view(np.int64)
+    table = pl.DataFrame(packed, orient="row")
     return _Vectors(exchange.keep(table), send_halos(shard, table, exchange), change)
+
+
+def _unpacked(table: pl.DataFrame) -> np.ndarray:
+    return table.to_numpy(order="c").view(np.int8) * (1 / _STEPS)
 
 
 def _start(shard: Shard, volume: float, seed: int, exchange: Exchange) -> _Vectors:
@@ -56,8 +63,7 @@ def _turn(
 ) -> _Vectors:
     csr = shard.load(exchange)
     csr.indices[:] += shard.n  # The halo's vectors follow the shard's own.
-    tables = [exchange.fetch(own), *exchange.gather(halos, shard.number)]
-    vectors = np.concatenate([table["vector"].to_numpy() for table in tables], dtype=float)
+    vectors = _unpacked(pl.concat([exchange.fetch(own), *exchange.gather(halos, shard.number)]))
     chosen = half_of(shard, turn, seed)
     new_mean = mean.copy()
     turn_vectors(csr, volume, chosen[csr.mass[chosen] > 0], vectors, new_mean)
@@ -68,6 +74,6 @@ def _label(shard: Shard, own: str, signs: int, exchange: Exchange) -> Labelling:
     """A vertex without arcs is a whole component, and stays by itself."""
     vertices = exchange.fetch(shard.vertices)
     labels = np.empty(shard.n, LABEL)
-    label_by_signs(exchange.fetch(own)["vector"].to_numpy().astype(float), signs, labels)
+    label_by_signs(_unpacked(exchange.fetch(own)), signs, labels)
     groups = np.where(vertices["neighbors"].to_numpy() > 0, -1 - labels, shard.ids())
     return labelled(shard, groups, vertices["mass"].to_numpy(), exchange)

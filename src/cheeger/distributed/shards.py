@@ -74,7 +74,9 @@ def build_shard(number: int, vertices: pl.DataFrame, arcs: pl.DataFrame, exchang
         vertices=exchange.keep(vertices.with_columns(neighbors=neighbors.astype(np.int64))),
         arcs=exchange.keep(pl.DataFrame({"column": rows.indices.astype(INDEX), "weight": rows.data})),
         halo=exchange.keep(pl.DataFrame({"id": halo})),
-        wanted=exchange.keep(pl.DataFrame({"row": tails[first], "shard": shards[first]})),
+        wanted=exchange.keep(
+            pl.DataFrame({"row": tails[first], "shard": shards[first]}).sort("shard", maintain_order=True)
+        ),
         number=number,
         n=len(vertices),
         linked=int(np.count_nonzero(neighbors)),

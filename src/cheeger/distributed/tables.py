@@ -22,6 +22,7 @@ from cheeger.io.table.label_columns import label_columns
 from cheeger.io.table.parquet import parquet_table, stored_indexes
 from cheeger.io.weights import CONVERSIONS, conversion_note, require_convertible
 
+BYTES_PER_NUMBERED_ROW = 32
 _SAMPLE_ROWS = 2000
 
 
@@ -156,7 +157,7 @@ class Reader:
         letters = sum(
             column.cast(pl.String if column.dtype != pl.Binary else pl.Binary).estimated_size() for column in texts
         )
-        return 32 + 16 * texts.width + letters / max(sample.height, 1)
+        return BYTES_PER_NUMBERED_ROW + 16 * texts.width + letters / max(sample.height, 1)
 
 
 def name_type(*types: pl.DataType) -> pl.DataType:
