@@ -1,6 +1,7 @@
 import subprocess
 import sys
 
+import igraph
 import networkx as nx
 import numpy as np
 import pandas as pd
@@ -46,7 +47,6 @@ def test_networkx_keeps_its_order_its_isolated_vertices_and_tuple_names():
 
 
 def test_igraph_graphs_and_clusterings():
-    igraph = pytest.importorskip("igraph")
     network = igraph.Graph.TupleList([(u, v, w) for (u, v), w in TRIANGLE.items()], weights=True)
     assert edges_of(Graph(network)) == edges_of(Graph(network, symmetrize="min")) == TRIANGLE
     backwards = Graph(np.ones((3, 3)), names="cba")
