@@ -3,6 +3,7 @@
 import numpy as np
 import scipy.sparse as sp
 from hypothesis import strategies as st
+from scipy.sparse.csgraph import connected_components
 
 
 def from_edges(n, u, v, weights=1.0):
@@ -77,6 +78,44 @@ def random_graph(rng, n, connected=True, decades=3, loops=False):
     dense = dense + dense.T + loops * np.diag(rng.random(n) * (rng.random(n) < 0.3))
     order = rng.permutation(n)
     return sp.csr_array(dense[np.ix_(order, order)])
+
+
+def gaussian_kernel(seed, n):
+    """Return the largest component of the kernel of some blobs. Odd seeds keep only each point's nearest neighbours."""
+    rng = np.random.default_rng(seed)
+    centers = rng.uniform(-12, 12, (rng.integers(2, 9), 2))
+    points = rng.choice(centers, n) + rng.standard_normal((n, 2)) * rng.choice([0.3, 1, 2])
+    squares = ((points[:, None] - points) ** 2).sum(axis=2)
+    weights = np.exp(-squares * rng.choice([0.3, 1, 3, 10]))
+    if seed % 2:
+        near = squares <= np.sort(squares, axis=1)[:, [n // 4]]
+        weights *= near | near.T
+    np.fill_diagonal(weights, 0)
+    weights[weights < 1e-245] = 0
+    labels = connected_components(sp.csr_array(weights))[1]
+    largest = labels == np.bincount(labels).argmax()
+    return weights[largest][:, largest]
+
+
+def faint_graph(seed):
+    """Return a graph whose weights span up to 250 decades: a kernel, a random or regular graph, or a chain of parts."""
+    rng = np.random.default_rng([seed, 5])
+    n = int(rng.choice([5, 9, 15, 18, 30, 60, 230, 330]))
+    decades = rng.choice([6, 12, 20, 30, 60, 240])
+    if seed % 5 < 2:
+        return sp.csr_array(gaussian_kernel(seed, max(n, 9)))
+    if seed % 5 == 2:
+        return random_graph(rng, min(n, 60), rng.random() < 0.7, decades, rng.random() < 0.3)
+    if seed % 5 == 3:
+        return reweighted([path(n), star(n), grid(3, n // 3 + 1), expander(n)][rng.integers(4)], decades, seed)
+    parts = []
+    for _ in range(rng.integers(2, 5)):
+        shapes = [build(rng.integers(*sizes)) for build, sizes in _PART_SIZES.items()]
+        parts.append(shapes[rng.integers(4)] * 10 ** -rng.uniform(0, decades))
+    return chain(parts, 10 ** -rng.uniform(0, decades, len(parts) - 1))
+
+
+_PART_SIZES = {clique: (2, 20), star: (2, 300), expander: (8, 250), path: (2, 30)}
 
 
 @st.composite

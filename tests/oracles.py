@@ -21,6 +21,24 @@ def eigenvalues(matrix, mass=None):
     return np.linalg.eigvalsh(laplacian(matrix) * scale * scale[:, None])
 
 
+def accurate_gap(weights):
+    """Return λ2 to high relative accuracy, from the inverse of the grounded Laplacian, found without subtraction."""
+    order = np.argsort(weights.sum(axis=1))
+    rest = weights[order][:, order]
+    mass = rest.sum(axis=1)
+    n = len(mass)
+    paths = np.eye(n)
+    inverse = np.zeros((n, n))
+    for u in range(n - 1):
+        row = rest[u, u + 1 :]
+        inverse += np.outer(paths[u], paths[u] / row.sum())
+        paths[u + 1 :] += np.outer(row / row.sum(), paths[u])
+        rest[u + 1 :, u + 1 :] += np.outer(row / row.sum(), row)
+    roots = np.sqrt(mass)
+    projection = (np.eye(n) - np.outer(roots, roots) / mass.sum()) * roots
+    return 1 / np.linalg.eigvalsh(projection @ inverse @ projection.T)[-1]
+
+
 def all_cuts(matrix, mass=None):
     """Return the mask, cut weight, volume and complement's volume of every proper, nonempty set."""
     adjacency = dense(matrix)

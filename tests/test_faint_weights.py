@@ -1,58 +1,22 @@
 """Weights that span up to 250 orders of magnitude, as a Gaussian kernel of well separated points has."""
 
-from itertools import islice
-
 import graphs
 import numpy as np
 import oracles
 import pytest
 import scipy.sparse as sp
-from scipy.sparse.csgraph import connected_components
 
 import cheeger
 from cheeger import ConvergenceError, Graph, fiedler, spectrum
-from cheeger.cuts.routing import rooted_flows
+from cheeger.cuts.measures import mask_conductance, part_totals
+from cheeger.cuts.objective import worst_conductance
+from cheeger.cuts.polish import polished
+from cheeger.cuts.refine import refine
+from cheeger.cuts.sweep import sweep_profile
 from cheeger.linalg.eigen import Eigenpairs
 from cheeger.linalg.engine import Engine
 from cheeger.linalg.graded import graded_eigenpairs
 from cheeger.linalg.islands import find_islands
-from cheeger.verification.bounds import TRUE, Clock
-from cheeger.verification.flows import check_flows
-
-
-def gaussian_kernel(seed, n):
-    """Return the largest component of the kernel of some blobs. Odd seeds keep only each point's nearest neighbours."""
-    rng = np.random.default_rng(seed)
-    centers = rng.uniform(-12, 12, (rng.integers(2, 9), 2))
-    points = rng.choice(centers, n) + rng.standard_normal((n, 2)) * rng.choice([0.3, 1, 2])
-    squares = ((points[:, None] - points) ** 2).sum(axis=2)
-    weights = np.exp(-squares * rng.choice([0.3, 1, 3, 10]))
-    if seed % 2:
-        near = squares <= np.sort(squares, axis=1)[:, [n // 4]]
-        weights *= near | near.T
-    np.fill_diagonal(weights, 0)
-    weights[weights < 1e-245] = 0
-    labels = connected_components(sp.csr_array(weights))[1]
-    largest = labels == np.bincount(labels).argmax()
-    return weights[largest][:, largest]
-
-
-def reference_gap(weights):
-    """Return λ2 to high relative accuracy, from the inverse of the grounded Laplacian, found without subtraction."""
-    order = np.argsort(weights.sum(axis=1))
-    rest = weights[order][:, order]
-    mass = rest.sum(axis=1)
-    n = len(mass)
-    paths = np.eye(n)
-    inverse = np.zeros((n, n))
-    for u in range(n - 1):
-        row = rest[u, u + 1 :]
-        inverse += np.outer(paths[u], paths[u] / row.sum())
-        paths[u + 1 :] += np.outer(row / row.sum(), paths[u])
-        rest[u + 1 :, u + 1 :] += np.outer(row / row.sum(), row)
-    roots = np.sqrt(mass)
-    projection = (np.eye(n) - np.outer(roots, roots) / mass.sum()) * roots
-    return 1 / np.linalg.eigvalsh(projection @ inverse @ projection.T)[-1]
 
 
 def check_spectrum(weights, k, normalized=True, tol=1e-5):
@@ -67,58 +31,13 @@ def check_spectrum(weights, k, normalized=True, tol=1e-5):
 @pytest.mark.parametrize("n", [30, 350])
 @pytest.mark.parametrize("seed", range(24))
 def test_spectrum_of_gaussian_kernels(seed, n):
-    weights = gaussian_kernel(seed, n)
+    weights = graphs.gaussian_kernel(seed, n)
     for normalized in (True, False):
         for k in (3, min(12, len(weights))):
             check_spectrum(weights, k, normalized)
     check_spectrum(weights, min(6, len(weights)), tol=1e-10)
-    gap = reference_gap(weights)
+    gap = oracles.accurate_gap(weights)
     assert fiedler(weights).value == pytest.approx(gap, rel=1e-5 if n <= 200 or gap > 1e-20 else 1, abs=0)
-
-
-@pytest.mark.parametrize(("seed", "n"), [*((seed, 60) for seed in range(10)), (0, 400), (2, 400), (4, 400)])
-def test_every_function_answers_on_gaussian_kernels(seed, n):
-    weights = gaussian_kernel(seed, n)
-    graph = Graph(weights)
-    half = np.arange(graph.n) < graph.n // 2
-    degrees = weights.sum(axis=1)
-    clusterings = [
-        cheeger.partition(graph),
-        cheeger.partition(graph, 3),
-        cheeger.partition(graph, 2, 0),
-        cheeger.audit(graph, np.zeros(graph.n, int)),
-        cheeger.repair(graph, half.astype(int), 0.05),
-        cheeger.decompose(graph, 0.05),
-        cheeger.expander_partition(graph, 3),
-    ]
-    for clustering in clusterings:
-        assert (clustering.inside_lower <= clustering.inside_upper).all()
-        for cluster, lower in enumerate(clustering.inside_lower):
-            members = clustering.labels == cluster
-            if clustering.brackets.by_flow[cluster]:
-                csr = Graph(weights[members][:, members]).csr
-                flows = islice(rooted_flows(csr, 0), 4000)
-                assert check_flows(csr.to_scipy(), csr.mass, 0, lower * (1 - 1e-9), flows, Clock(60)) == TRUE
-            elif members.sum() > 14 and lower > 0:  # Smaller ones are enumerated, and may exceed λ2 / 2.
-                assert lower <= reference_gap(weights[members][:, members]) / 2
-    cuts = [
-        cheeger.sweep_cut(graph),
-        cheeger.sparsest_cut(graph),
-        cheeger.balanced_cut(graph, 0.1),
-        cheeger.improve_cut(graph, half),
-        cheeger.local_cut(graph, [0]),
-    ]
-    for cut in cuts:
-        lighter = min(degrees[cut.mask].sum(), degrees[~cut.mask].sum())
-        if lighter > 0:
-            assert cut.conductance == pytest.approx(
-                weights[cut.mask][:, ~cut.mask].sum() / lighter, rel=1e-6, abs=1e-12
-            )
-        assert not cut.lower_bound > cut.conductance
-    cheeger.hierarchy(graph)
-    cheeger.balanced_separator(graph, 0.2, 0.01)
-    cheeger.improvement_bound(graph, half)
-    assert np.isfinite(cheeger.local_spectral(graph, [0], 0.5).vector).all()
 
 
 @pytest.mark.parametrize("certify", [True, False])
@@ -191,3 +110,41 @@ def test_dependent_vectors_are_never_returned(monkeypatch):
     monkeypatch.setattr(Engine, "_find_eigenpairs", twice)
     with pytest.raises(ConvergenceError, match="dependent"):
         spectrum(graphs.path(9), 3)
+
+
+@pytest.mark.parametrize("seed", range(40))
+def test_a_sweep_measures_every_prefix_however_faint(seed):
+    rng = np.random.default_rng(seed)
+    csr = Graph(graphs.faint_graph(seed)).csr
+    order, cuts, _ = sweep_profile(csr, rng.random(csr.n) if seed % 3 else np.arange(csr.n))
+    weights = csr.to_scipy().toarray()[order][:, order]
+    np.testing.assert_allclose(cuts, [weights[:i, i:].sum() for i in range(1, csr.n)], rtol=2e-12)
+
+
+@pytest.mark.parametrize("n", [2, 3, 4, 5, 8, 9, 33])
+def test_a_sweep_tells_faint_cuts_apart(n):
+    bridges = 10.0 ** -np.random.default_rng(n).uniform(40, 200, n - 1)
+    part = graphs.reweighted(graphs.clique(5), 25)
+    cut = cheeger.sweep_cut(graphs.chain([part] * n, bridges), np.arange(5 * n), certify=False)
+    lighter = part.sum() * np.minimum(np.arange(1, n), np.arange(n - 1, 0, -1))
+    assert cut.conductance == pytest.approx((bridges / lighter).min(), rel=1e-9, abs=0)
+
+
+@pytest.mark.parametrize("seed", [22, 24, 270])
+def test_refinement_takes_no_rounding_for_a_gain(seed):
+    csr = Graph(graphs.faint_graph(seed)).csr
+    for k in (2, 3, 5):
+        start = cheeger.partition(graphs.faint_graph(seed), k, 0, certify=False)
+        labels = start.labels.copy()
+        refine(csr, labels, k, worst_conductance(csr, 1, start.outside.max()), climb=1e5)
+        cuts, masses = part_totals(csr, labels, k)
+        assert np.linalg.norm(cuts / masses) <= np.linalg.norm(start.outside) * (1 + 1e-9)
+    swept = cheeger.sweep_cut(graphs.faint_graph(seed), certify=False)
+    assert mask_conductance(csr, polished(csr, swept.mask)) <= 1.03 * swept.conductance
+
+
+def test_an_expander_that_hangs_faintly_on_a_star():
+    """The star is eliminated into one vertex, whose residual is nothing but rounding."""
+    matrix = graphs.faint_graph(374)
+    assert fiedler(matrix).value == pytest.approx(oracles.accurate_gap(matrix.toarray()), rel=1e-5, abs=0)
+    assert cheeger.partition(matrix).inside_lower.min() > 0

@@ -16,6 +16,7 @@ _GREEDY_ROUNDS = 8
 _CLIMBING_ROUNDS = 6
 _PATIENCE = 40  # Moves that a search makes beyond its best state before it goes back there.
 _PROMISING = 0.5  # A search starts uphill only where another part pulls at least this hard, relative to a vertex's own.
+_ROUNDING = 2.0**-48
 _ROUND, _NEXT_SEED, _SEEDS, _COMING_SEEDS, _WORK = range(5)
 
 
@@ -32,7 +33,7 @@ class _Parts(NamedTuple):
 class _Search(NamedTuple):
     heap: Heap
     moves: np.ndarray  # (vertex, the part that it left), for undoing.
-    cuts_before: np.ndarray  # Of the two parts of each move.
+    before: np.ndarray  # Per move: the cut and mass of the part that was left, and of the part that was joined.
     moved_in: np.ndarray  # The last round in which each vertex moved.
     seeds: np.ndarray  # One row for odd rounds and one for even.
     seeded_in: np.ndarray
@@ -51,7 +52,7 @@ def refine(csr: Csr, labels: np.ndarray, count: int, objective: Objective, climb
         labels, *np.zeros((3, count)), np.zeros(count, np.int64), np.zeros(count), np.empty(count + 1, LABEL)
     )  # type: ignore[call-arg]
     scratch = (
-        empty_heap(n), np.empty((n, 2), INDEX), np.empty((n, 2)), np.empty(n, np.uint8), np.empty((2, n + 1), INDEX),
+        empty_heap(n), np.empty((n, 2), INDEX), np.empty((n, 4)), np.empty(n, np.uint8), np.empty((2, n + 1), INDEX),
         np.empty(n, np.uint8), np.empty(5, np.int64),
     )  # fmt: skip
     for patience, rounds, budget in [(0, _GREEDY_ROUNDS, np.inf), (_PATIENCE, _CLIMBING_ROUNDS, climb)][
@@ -129,9 +130,10 @@ def _search_from(csr: Csr, objective: Objective, parts: _Parts, search: _Search,
     """Move u and then its most willing neighbours, keep the best prefix of those moves, and return its length."""
     indptr, indices, weights, mass = csr
     labels, cuts, masses, costs, _, _, _ = parts
-    heap, moves, cuts_before, moved_in, _, _, state, leaks, _ = search
+    heap, moves, before, moved_in, _, _, state, leaks, _ = search
     made = kept = 0
     total = best_total = 0.0
+    doubt = 0.0  # The rounding in `total`.
     while True:
         least_pull = _PROMISING if made == 0 else 0.0
         part, gain, pull, inside, degree = _best_move(csr, objective, parts, u, least_pull)
@@ -143,10 +145,15 @@ def _search_from(csr: Csr, objective: Objective, parts: _Parts, search: _Search,
             set_key(heap, u, gain)  # Its key was out of date.
         else:
             own, noise = signed(labels[u]), 1e-12 * (abs(costs[labels[u]]) + abs(costs[part]))
-            moves[made, 0], moves[made, 1], cuts_before[made, 0], cuts_before[made, 1] = u, own, cuts[own], cuts[part]
-            _move(objective, parts, u, mass[u], part, cuts[own] + 2 * inside - degree, cuts[part] + degree - 2 * pull)
+            moves[made, 0], moves[made, 1] = u, own
+            before[made, 0], before[made, 1] = cuts[own], masses[own]
+            before[made, 2], before[made, 3] = cuts[part], masses[part]
+            _relabel(parts, u, part)
+            _set_totals(objective, parts, own, _cut_after(cuts[own], degree, degree - inside), masses[own] - mass[u])
+            _set_totals(objective, parts, part, _cut_after(cuts[part], degree, pull), masses[part] + mass[u])
             moved_in[u], made, total = state[_ROUND], made + 1, total + gain
-            if total > best_total + noise:
+            doubt += _ROUNDING * abs(gain)
+            if total > best_total + noise + doubt:
                 best_total, kept = total, made
             if made - kept >= patience:
                 break
@@ -173,7 +180,10 @@ def _search_from(csr: Csr, objective: Objective, parts: _Parts, search: _Search,
     heap.items[0] = 0
     for move in range(made - 1, kept - 1, -1):
         u = signed(moves[move, 0])
-        _move(objective, parts, u, mass[u], signed(moves[move, 1]), cuts_before[move, 1], cuts_before[move, 0])
+        own = signed(moves[move, 1])
+        _set_totals(objective, parts, own, before[move, 0], before[move, 1])
+        _set_totals(objective, parts, signed(labels[u]), before[move, 2], before[move, 3])
+        _relabel(parts, u, own)
     return kept
 
 
@@ -202,17 +212,32 @@ def _best_move(
         pull, pulls[part] = pulls[part], 0.0
         if movable and (pull >= least_pull * inside or masses[part] < objective.least_mass):
             if best < 0:
-                relief = costs[own] - part_cost(objective, cuts[own] + 2 * inside - degree, remaining)
-            gain = relief + (costs[part] - part_cost(objective, cuts[part] + degree - 2 * pull, masses[part] + mass[u]))
+                relief = costs[own] - part_cost(objective, _cut_after(cuts[own], degree, degree - inside), remaining)
+            joined = part_cost(objective, _cut_after(cuts[part], degree, pull), masses[part] + mass[u])
+            gain = relief + (costs[part] - joined)
             if gain > best_gain:
                 best, best_gain, best_pull = part, gain, pull
     return best, best_gain, best_pull, inside, degree
 
 
 @inlined
-def _move(objective: Objective, parts: _Parts, u: int, mass: float, part: int, own_cut: float, part_cut: float) -> None:
-    labels, cuts, masses, costs, sizes, _, _ = parts
-    own, labels[u] = labels[u], part
-    cuts[own], masses[own], sizes[own] = own_cut, masses[own] - mass, sizes[own] - 1
-    cuts[part], masses[part], sizes[part] = part_cut, masses[part] + mass, sizes[part] + 1
-    costs[own], costs[part] = part_cost(objective, own_cut, masses[own]), part_cost(objective, part_cut, masses[part])
+def _cut_after(cut: float, degree: float, healed: float) -> float:
+    """Return a part's cut once a vertex has crossed it, with `healed` of its degree in the cut before.
+
+    It is rounded up, or a faint cut that cancelled beside heavy edges would pass for none at all.
+    """
+    return cut + degree - 2 * healed + _ROUNDING * (cut + degree)
+
+
+@inlined
+def _relabel(parts: _Parts, u: int, part: int) -> None:
+    parts.sizes[parts.labels[u]] -= 1
+    parts.sizes[part] += 1
+    parts.labels[u] = part
+
+
+@inlined
+def _set_totals(objective: Objective, parts: _Parts, part: int, cut: float, mass: float) -> None:
+    parts.cuts[part] = cut
+    parts.masses[part] = mass
+    parts.costs[part] = part_cost(objective, cut, mass)

@@ -70,9 +70,11 @@ def balanced_separator(g: Any, balance: float, gamma: float, *, seed: int = 0) -
             stretch = max(balance / (balance - share) + balance / (1 - balance), 1 + 1 / (1 - 2 * share))
             bound = Bound(max(bound.value, gap.value / stretch * (1 - 1e-12)), bound.failure + gap.failure)
             if quotient(csr, estimate.vectors[:, 0]) > 4 * gamma:
-                if bound.value <= gamma:
+                if bound.value > gamma:
+                    return Separator(None, *bound)
+                # Across faint weights λ2 is too small to certify, but the sweep is far better than Cheeger's bound.
+                if sweep(csr, estimate.vectors[:, 0])[1] > math.sqrt(8 * gamma):
                     raise ConvergenceError("λ2 is too small to certify; raise gamma, or drop the lightest edges")
-                return Separator(None, *bound)
         removed[rest] = _peel(csr, estimate.vectors[:, 0], math.sqrt(8 * gamma) * (rounds >= _CAREFUL_ROUNDS))
     side = removed if share <= 0.5 else ~removed
     return Separator(Cut(graph, np.flatnonzero(side), mask_conductance(graph.csr, side), *bound), *bound)

@@ -1,11 +1,15 @@
 """The sweep: the best cut between the low and the high entries of a vector."""
 
+import math
+
 import numpy as np
 
 from cheeger.graph.blocks import Blocks, block_pieces, block_view, group_by, single_block
 from cheeger.graph.csr import INDEX, LABEL, Csr
-from cheeger.runtime.jit import kernel, subroutine
+from cheeger.runtime.jit import inlined, kernel, signed, subroutine
 from cheeger.runtime.threads import interruptibly, pieces, run_pieces
+
+_MOST_DOUBT = 2.0**13  # Keeps each cut's relative error under 1e-12.
 
 
 def sweep(csr: Csr, vector: np.ndarray, balance: float = 0.0) -> tuple[np.ndarray, float]:
@@ -51,22 +55,74 @@ def _ascending_rows(blocks: Blocks, vector: np.ndarray) -> np.ndarray:
 @kernel
 def _prefix_cuts(csr: Csr, order: np.ndarray, first: int, rank: np.ndarray, cuts: np.ndarray, rest: np.ndarray) -> None:
     """For the prefix that ends at each place of `order - first`, fill in its cut weight and the mass after it."""
-    indptr, indices, weights, mass = csr
+    for place in range(len(order)):
+        rank[order[place] - first] = place
+    if not _running_cuts(csr, order, first, rank, cuts):
+        _positive_cuts(csr, order, first, rank, cuts, rest)
     remaining = 0.0
     for place in range(len(order) - 1, -1, -1):
-        rank[order[place] - first], rest[place] = place, remaining
-        remaining += mass[order[place] - first]
-    # Heavy edges enter and leave the running sum; without compensation their rounding would bury a light bridge.
-    cut = lost = 0.0
-    for place in range(len(order)):
+        rest[place] = remaining
+        remaining += csr.mass[order[place] - first]
+
+
+@subroutine
+def _running_cuts(csr: Csr, order: np.ndarray, first: int, rank: np.ndarray, cuts: np.ndarray) -> bool:
+    """Find the cuts in one pass, by a compensated sum that edges enter and leave. Return whether that was accurate.
+
+    It is not if a cut is under about 1e-20 of the weight that has passed through the sum.
+    """
+    indptr, indices, weights, _ = csr
+    cut = 0.0
+    lost = 0.0  # What rounding has taken from `cut`.
+    doubt = 0.0  # Times 2^-53, a bound on the rounding of `lost` itself.
+    for place in range(len(order) - 1):
         u = order[place] - first
         for arc in range(indptr[u], indptr[u + 1]):
             change = weights[arc] * (2 * (rank[indices[arc]] > place) - 1)
             total = cut + change
             absorbed = total - cut
             lost += (cut - (total - absorbed)) + (change - absorbed)
+            doubt += abs(lost)
             cut = total
-        cuts[place] = max(cut + lost, 0.0)
+        cuts[place] = cut + lost
+        if doubt > _MOST_DOUBT * cuts[place]:
+            return False
+    return True
+
+
+@subroutine
+def _positive_cuts(
+    csr: Csr, order: np.ndarray, first: int, rank: np.ndarray, cuts: np.ndarray, by_level: np.ndarray
+) -> None:
+    """Find the cuts in two passes, by sums of positive terms alone. `by_level` is scratch space.
+
+    Halve the order again and again. An edge's level is that of the first halving which parts its ends. A pass from
+    either direction carries the edge from its end up to that halving, where all edges of the level are dropped at once.
+    """
+    indptr, indices, weights, _ = csr
+    last = len(order) - 1
+    levels = _level(0, last) + 1
+    for place in range(last):
+        cuts[place] = 0.0
+    for start, step in ((0, 1), (last, -1)):
+        for level in range(levels):
+            by_level[level] = 0.0
+        for place in range(start, last - start, step):
+            u = order[place] - first
+            for arc in range(indptr[u], indptr[u + 1]):
+                other = signed(rank[indices[arc]])
+                if (other - place) * step > 0:
+                    by_level[_level(place, other)] += weights[arc]
+            halving = _level(place, place + step)
+            for level in range(halving + (step < 0), levels):  # At the halving itself, only the first pass counts it.
+                cuts[min(place, place + step)] += by_level[level]
+            by_level[halving] = 0.0
+
+
+@inlined
+def _level(place: int, other: int) -> int:
+    """Return the highest bit in which two places differ."""
+    return math.frexp(float(place ^ other))[1] - 1
 
 
 @subroutine

@@ -27,6 +27,7 @@ Level: TypeAlias = "Coarsest | Eliminating | Aggregating"
 COARSEST_SIZE = 100
 _WORTH_ELIMINATING = 0.2  # Share of the vertices that have few neighbours.
 _VISIT_TWICE_BELOW = 0.44  # Share of the finer level's work.
+_NEARLY_ALL = 0.999  # Share of the mass.
 _DAMPING = 0.85  # D^-1 L reaches 2, so anything under 1 keeps the cycle positive.
 # A piecewise constant vector has about twice the energy of the smooth one that it stands for, so its correction is
 # too short. Any factor under 2 keeps the cycle positive, provided that levels visited once are not scaled.
@@ -110,6 +111,8 @@ class Aggregating:
         self.csr = csr
         groups, count, degrees = aggregate(csr)
         self._groups, self._steps = groups.view(INDEX), _DAMPING * reciprocal(degrees)
+        # A vertex with nearly all the mass is the ground. Its faint edges would magnify its residual's rounding.
+        self._steps[csr.mass > _NEARLY_ALL * csr.mass.sum()] = 0.0
         coarse = contract(csr, groups, count)
         if (order := grouped_by_degree(coarse)) is not None:
             self._groups, coarse = inverse(order)[groups], renumbered(coarse, order)
