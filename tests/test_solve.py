@@ -75,3 +75,15 @@ def test_cycle_is_symmetric_and_positive_as_the_certificate_requires(name):
     inverse = np.hstack(images)[:, : csr.n]
     np.testing.assert_allclose(inverse, inverse.T, atol=1e-9 * np.abs(inverse).max())
     assert np.linalg.eigvalsh(inverse + np.abs(inverse).max() / csr.n)[0] > 0
+
+
+@pytest.mark.parametrize("seed", [*range(30), 163, 428])
+def test_the_returned_vector_meets_rtol_at_any_range_of_weights(seed):
+    weights = graphs.faint_graph(seed).toarray()
+
+    def laplacian(x):
+        return (weights * (x[:, None] - x)).sum(axis=1)
+
+    b = laplacian(np.random.default_rng(seed).standard_normal(len(weights)))
+    for rtol in (1e-4, 1e-12):
+        assert np.linalg.norm(laplacian(solve(weights, b, rtol)) - b) <= 1.001 * rtol * np.linalg.norm(b)

@@ -16,11 +16,10 @@ from cheeger.cuts.measures import proper_mask
 from cheeger.errors import ConvergenceError
 from cheeger.graph.blocks import components, subgraph
 from cheeger.graph.core import Graph, as_graph
-from cheeger.graph.csr import INDEX, Csr
 from cheeger.linalg.dense import lapack_eigenpairs
 from cheeger.linalg.engine import DENSE_SIZE, ROUGH_TOL, Bound, Engine, engine_of
 from cheeger.linalg.laplacian import apply_laplacian, centered, energy
-from cheeger.linalg.system import System
+from cheeger.linalg.system import System, with_ground
 from cheeger.runtime.arguments import fraction
 from cheeger.runtime.progress import announce
 from cheeger.runtime.threads import serial_blas
@@ -225,7 +224,9 @@ class _Problem:
         return x / math.sqrt(self.csr.mass @ x**2)
 
     def _orthonormalized(self, x: np.ndarray, basis: np.ndarray) -> np.ndarray | None:
-        """Return None if x lies in the span of the rows of `basis`."""
+        """Return None if x lies in the span of the constant and the rows of `basis`."""
+        if x.min() == x.max():
+            return None
         for _ in range(2):
             x = self._normalized(x)
             x -= (basis @ (self.csr.mass * x)) @ basis
@@ -242,17 +243,8 @@ class _Problem:
         shift = min(shift, -1e-12)
         # A hierarchy for L alone is a poor preconditioner for L + cD, which is the Laplacian of a grounded graph.
         if self._grounded is None or not 1 / 3 < shift / self._grounded[0] < 3:
-            self._grounded = shift, System(_with_ground(self.csr, -shift))
+            self._grounded = shift, System(with_ground(self.csr, -shift))
         return self._grounded[1].solve(np.append(b, 0.0), rtol)[:-1]
-
-
-def _with_ground(csr: Csr, leak: float) -> Csr:
-    """Add a vertex that is joined to every other by `leak` times its mass."""
-    ends, links = csr.indptr[1:].astype(np.int64), leak * csr.mass
-    indptr = np.append(csr.indptr + np.arange(csr.n + 1), csr.arcs + 2 * csr.n).astype(INDEX)
-    indices = np.append(np.insert(csr.indices, ends, csr.n), np.arange(csr.n, dtype=INDEX))
-    weights = np.append(np.insert(csr.weights, ends, links), links)
-    return Csr(indptr, indices, weights, np.append(csr.mass + links, links.sum()))
 
 
 def _diagonal_solution(values: np.ndarray, seed: np.ndarray, kappa: float) -> tuple[np.ndarray, float]:

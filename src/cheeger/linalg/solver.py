@@ -8,6 +8,8 @@ from numpy.typing import ArrayLike
 
 from cheeger.graph.core import as_graph
 from cheeger.linalg.engine import engine_of
+from cheeger.linalg.laplacian import apply_laplacian
+from cheeger.linalg.system import stalled
 from cheeger.runtime.threads import run_all, serial_blas
 
 
@@ -63,8 +65,20 @@ class Solver:
             b -= self._component_means(b)
         if not b.any():
             return b
-        x = engine_of(self.graph).solve(b, 0.99 * rtol)
-        return (x - self._component_means(x)) * (scale / self.graph.unit)
+        system, factor = engine_of(self.graph), scale / self.graph.unit
+        with np.errstate(over="ignore", invalid="ignore"):  # Faint edges can give the first attempt any size.
+            x, reached = self._finished(system.approach(b, 0.99 * rtol)[0], b, factor)
+            if not reached <= rtol:
+                x, with_leak = self._finished(system.approach_with_leak(b, rtol), b, factor)
+                reached = np.fmin(reached, with_leak)
+        if not reached <= rtol:
+            raise stalled(reached, rtol)
+        return x
+
+    def _finished(self, x: np.ndarray, b: np.ndarray, factor: float) -> tuple[np.ndarray, float]:
+        """Return x centred and in the user's units, and its residual after that: a huge mean wipes out the rest."""
+        x = (x - self._component_means(x)) * factor
+        return x, float(np.linalg.norm(b - apply_laplacian(self.graph.csr, x) / factor) / np.linalg.norm(b))
 
     def _component_means(self, x: np.ndarray) -> np.ndarray:
         found = self.graph.components

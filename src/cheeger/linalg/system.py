@@ -6,8 +6,9 @@ import numpy as np
 
 from cheeger.errors import ConvergenceError
 from cheeger.graph.blocks import Components, components, renumbered
-from cheeger.graph.csr import Csr
+from cheeger.graph.csr import INDEX, Csr
 from cheeger.linalg.cg import ConjugateGradients
+from cheeger.linalg.dense import UNIT_ROUNDOFF
 from cheeger.linalg.lanes import ONE
 from cheeger.linalg.laplacian import apply_laplacian
 from cheeger.linalg.multigrid import COARSEST_SIZE, Eliminating, Level, Preconditioner, diagonal, hierarchy
@@ -73,13 +74,18 @@ class System:
 
         b must sum to zero on each component. A shift must be under λ2, on a connected graph.
         """
+        x, reached = self.approach(b, rtol, shift)
+        if not reached <= rtol:
+            raise stalled(reached, rtol)
+        return x
+
+    def approach(self, b: np.ndarray, rtol: float, shift: float = 0.0) -> tuple[np.ndarray, float]:
+        """Like `solve`, but return x and its relative residual even if that stalls above `rtol`."""
         goal, x, residual = rtol * float(np.linalg.norm(b)), np.zeros(self.csr.n), np.array(b, float)
         size, use_jacobi = np.inf, self.shallow
         for _ in range(_MOST_RESTARTS):
             previous, size = size, float(np.linalg.norm(residual))
-            if size <= goal:
-                return x
-            if size > previous / 2 and not use_jacobi:
+            if size <= goal or (size > previous / 2 and not use_jacobi):
                 break
             if use_jacobi:
                 step, use_jacobi = self._jacobi_step(residual, 0.9 * goal, shift)
@@ -91,13 +97,18 @@ class System:
             residual = b - apply_laplacian(self.csr, x)
             if shift:
                 residual += shift * self.csr.mass * x
-        reached = float(np.linalg.norm(residual) / np.linalg.norm(b))
-        if reached <= rtol:
-            return x
-        raise ConvergenceError(
-            f"the relative residual stalls at {reached:.1g}, above rtol = {rtol:.1g}: rounding the solution to "
-            "double precision leaves about that much; raise rtol"
-        )
+        return x, float(np.linalg.norm(residual) / (np.linalg.norm(b) or 1.0))
+
+    def approach_with_leak(self, b: np.ndarray, rtol: float) -> np.ndarray:
+        """Aim at Lx = b where tiny eigenvalues would magnify the rounding of b past any use.
+
+        A leak at every vertex, as small as rounding, caps that and barely changes the residual.
+        """
+        return self._leaky.approach(np.append(b, 0.0), rtol / 2)[0][:-1]
+
+    @cached_property
+    def _leaky(self) -> "System":
+        return System(with_ground(self.csr.with_mass(np.full(self.csr.n, self.degrees.max())), UNIT_ROUNDOFF))
 
     def _jacobi_step(self, b: np.ndarray, goal: float, shift: float) -> tuple[np.ndarray, bool]:
         """Stop early, and say so, if the recent rate of progress would make a hierarchy cheaper."""
@@ -129,6 +140,22 @@ class System:
         else:
             iterate(top, b, x)
         return levels.outward(x)
+
+
+def stalled(reached: float, rtol: float) -> ConvergenceError:
+    return ConvergenceError(
+        f"the relative residual stalls at {reached:.1g}, above rtol = {rtol:.1g}: rounding the solution to "
+        "double precision leaves about that much; raise rtol"
+    )
+
+
+def with_ground(csr: Csr, leak: float) -> Csr:
+    """Add a vertex that is joined to every other by `leak` times its mass."""
+    ends, links = csr.indptr[1:].astype(np.int64), leak * csr.mass
+    indptr = np.append(csr.indptr + np.arange(csr.n + 1), csr.arcs + 2 * csr.n).astype(INDEX)
+    indices = np.append(np.insert(csr.indices, ends, csr.n), np.arange(csr.n, dtype=INDEX))
+    weights = np.append(np.insert(csr.weights, ends, links), links)
+    return Csr(indptr, indices, weights, np.append(csr.mass + links, links.sum()))
 
 
 def _advanced(run: ConjugateGradients) -> bool:
