@@ -1,3 +1,4 @@
+import contextlib
 import copy
 import dataclasses
 
@@ -9,8 +10,18 @@ import scipy.sparse as sp
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from cheeger import audit, partition, verify
+from cheeger import Graph, audit, partition, verify
 from cheeger.io.saved import checksum, to_document
+from cheeger.verification.bounds import (
+    ENUMERATED,
+    FALSE,
+    TRUE,
+    UNKNOWN,
+    Clock,
+    _Pencil,
+    check_conductances,
+    check_eigenvalue,
+)
 
 
 def claiming(result, lower):
@@ -157,3 +168,59 @@ def test_the_floor_of_partition_verifies_beside_strays(k):
     result = partition(matrix, k + 1, regularization=0)
     assert result.details["outside_floor"] > 0
     assert verify(matrix, result)
+
+
+@pytest.mark.parametrize("weight", [1e-15, 1e-20, 1e-240])
+def test_the_floor_of_a_path_with_a_faint_end_verifies(weight):
+    matrix = graphs.path(4, [1, 1, weight])
+    result = partition(matrix, 4, regularization=0)
+    assert result.details["outside_floor"] > 0.9
+    assert verify(matrix, result)
+
+
+def test_a_faint_pair_on_a_star_verifies_every_time():
+    matrix = graphs.chain([graphs.star(301), 1e-24 * graphs.clique(2)], 1e-27)
+    result = whole(matrix, effort=0)
+    assert result.inside_lower[0] > 2e-4
+    assert all(verify(matrix, result) for _ in range(20))
+
+
+@pytest.mark.parametrize("seed", [*range(30), 43, 44, 53, 100, 121, 174, 184, 234, 374])
+def test_honest_results_verify_at_any_range_of_weights(seed):
+    graph = Graph(graphs.faint_graph(seed))
+    halves = np.arange(graph.n) % 2 if seed % 4 == 0 else 2 * np.arange(graph.n) // graph.n
+    for result in (
+        partition(graph, 3, effort=0),
+        partition(graph, min(2 + seed % 11, np.count_nonzero(graph.degrees)), regularization=0),
+        audit(graph, halves, keep_degrees=True, effort=seed % 2),
+        audit(graph, halves, 0.1, min_side=0.2, effort=seed // 2 % 2),
+    ):
+        found = verify(graph, result)
+        assert found.status == "verified", found
+
+
+@pytest.mark.parametrize("seed", range(60))
+def test_a_false_bound_never_verifies_at_any_range_of_weights(seed):
+    matrix = graphs.faint_graph(seed)
+    matrix.setdiag(0)
+    matrix.eliminate_zeros()
+    if Graph(matrix).components.count > 1:
+        matrix = sp.csr_array(matrix + 1e-30 * graphs.path(matrix.shape[0]))
+    n, gap = matrix.shape[0], oracles.accurate_gap(matrix.toarray())
+    arguments = matrix, matrix.sum(axis=1), np.zeros(n, int)
+    for factor, wrong, right in ((1.01, TRUE, FALSE), (1e6, TRUE, FALSE), (0.9, FALSE, TRUE)):
+        verdicts = [UNKNOWN]
+        with contextlib.suppress(FloatingPointError):
+            verdicts = [check_eigenvalue(*arguments, 2, factor * gap, Clock(60))]
+        if n > ENUMERATED:
+            bounds = np.array([factor * gap / 2])
+            verdicts += [*check_conductances(*arguments[:2], np.array([n]), bounds, np.zeros(1), Clock(60))]
+        assert wrong not in verdicts
+        assert gap < 1e-24 or set(verdicts) == {right}
+
+
+def test_a_witness_that_is_only_rounding_refutes_nothing(monkeypatch):
+    monkeypatch.setattr(_Pencil, "counterexample", lambda pencil: np.full(len(pencil.mass), 0.1))
+    matrix = graphs.chain([graphs.reweighted(graphs.cycle(250), 1)] * 2)
+    found = verify(matrix, audit(matrix, np.arange(500) // 250, effort=0))
+    assert found.lines()[1].startswith("Not checked: 2 lower bounds (cluster 0, 1), because the checker's precision")

@@ -13,9 +13,12 @@ _LEAST_PROGRESS = 0.005  # With fewer vertices gone per round the rest is dense,
 
 
 def preconditioner(
-    edges: sp.csr_array, check_clock: Callable[[], None], eliminate: bool
+    edges: sp.csr_array, shift: np.ndarray, check_clock: Callable[[], None], eliminate: bool
 ) -> Callable[[np.ndarray], np.ndarray]:
-    """Return a map that is linear, symmetric and positive definite on vectors that sum to 0 on each component."""
+    """Return a map that is linear, symmetric and positive definite.
+
+    It inverts the Laplacian plus the diagonal `shift`. Without one, rounding would be magnified by 1 / λ2.
+    """
     rng, rounds = np.random.default_rng(), []
     while eliminate and edges.nnz:
         check_clock()
@@ -26,12 +29,12 @@ def preconditioner(
         if len(gone) <= _LEAST_PROGRESS * np.count_nonzero(counts):
             break
         stars = edges[gone][:, kept]
-        pivots = stars.sum(axis=1)
+        pivots = stars.sum(axis=1) + shift[gone]
         stars.data /= np.repeat(pivots, counts[gone])
         rounds.append((gone, kept, stars, stars.T, pivots))
         edges = edges[kept][:, kept] + _sampled_trees(stars, pivots, rng)
-    degrees = edges.sum(axis=1)
-    degrees[degrees == 0] = np.inf  # The last vertex of a component is held at 0.
+        shift = shift[kept] + stars.T @ shift[gone]
+    degrees = edges.sum(axis=1) + shift
 
     def apply(residual: np.ndarray) -> np.ndarray:
         own = []
