@@ -7,9 +7,14 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from cheeger import Graph, balanced_cut, conductance, sparsest_cut, sweep_cut
+from cheeger.cuts import merge
+from cheeger.cuts.coarsen import coarsen
 from cheeger.cuts.measures import part_totals
+from cheeger.cuts.merge import merge_down
 from cheeger.cuts.objective import part_cost, surprise, worst_conductance
 from cheeger.cuts.refine import refine
+from cheeger.graph.blocks import subgraph
+from cheeger.runtime.jit import kernel
 
 
 def share(matrix, mask):
@@ -109,3 +114,45 @@ def test_shared_cases(cases):
             assert sparsest_cut(matrix).conductance <= expected["phi_at_most"] * (1 + 1e-12), name
     matrix, expected = cases.self_loops()
     assert conductance(matrix, [0, 1, 2]) == pytest.approx(expected["phi_loops_once"])
+
+
+@given(graphs.small_graphs(max_n=60, connected=False), st.integers(1, 8), st.booleans())
+def test_merging_gives_connected_parts(matrix, count, likelihood):
+    graph = Graph(matrix + sp.eye_array(matrix.shape[0]))
+    objective = surprise(graph.csr) if likelihood else worst_conductance(graph.csr, 1)
+    labels = merge_down(graph.csr, count, objective)
+    assert len(set(labels)) == min(max(count, graph.components.count), graph.n)
+    assert oracles.are_connected(matrix, labels)
+
+
+@pytest.mark.parametrize("hubs", [1, 3])
+@pytest.mark.parametrize("likelihood", [True, False])
+def test_merging_reads_a_hub_only_so_often(hubs, likelihood, monkeypatch):
+    """Work is counted, with the loop run as Python around its compiled steps."""
+    leaves, work = 3000, []
+    csr = Graph(
+        graphs.from_edges(hubs + leaves, np.arange(hubs * leaves) % hubs, hubs + np.arange(leaves).repeat(hubs))
+    ).csr
+    best_neighbor = kernel(merge._best_neighbor.py_func)
+
+    def counted(csr, objective, parts, part, *scratch):
+        work.append(parts.arcs[part])
+        return best_neighbor(csr, objective, parts, part, *scratch)
+
+    for name in ("set_key", "pop", "_join"):
+        monkeypatch.setattr(merge, name, kernel(getattr(merge, name).py_func))
+    monkeypatch.setattr(merge, "_best_neighbor", counted)
+    monkeypatch.setattr(merge, "_merge", merge._merge.py_func)
+    labels = merge_down(csr, 2, surprise(csr) if likelihood else worst_conductance(csr, 1))
+    assert len(set(labels)) == 2
+    assert sum(work) < 200 * csr.arcs  # Strict order reads each about `leaves` times.
+
+
+def test_a_large_random_like_graph_leaps_to_spectral_cells_and_keeps_its_planted_cut():
+    matrix, labels = graphs.planted([50_000] * 2, 7, 1)
+    graph = Graph(matrix)
+    csr = subgraph(graph.csr, giant := graph.components.labels == np.bincount(graph.components.labels).argmax())
+    assert coarsen(csr, 60, np.random.default_rng(0)).leapt
+    cut = balanced_cut(graph, 0.45, certify=False)
+    assert cut.conductance <= conductance(graph, labels == 0)
+    assert abs(np.mean((cut.mask == labels)[giant]) - 0.5) > 0.48

@@ -48,3 +48,16 @@ def test_small_graphs(matrix, k):
 def test_the_worst_cluster_is_about_as_good_as_polished_growth(matrix, k):
     a = matrix.toarray()
     assert assert_guarantees(matrix, k).outside.max() <= 1.1 * paper.phis(a, paper.grow(a, k)[0]).max()
+
+
+@pytest.mark.parametrize("k", [2, 3, 5])
+def test_growth_keeps_the_guarantee_when_the_search_fails(k, monkeypatch):
+    matrix = graphs.chain([graphs.clique(8)] * k, 1e-12)
+
+    def misplaced(csr, labels, seed):
+        return np.roll(np.arange(csr.n, dtype=np.int32) // 8, 3), np.ones(csr.n, bool)
+
+    monkeypatch.setattr("cheeger.clustering.minimax.settle", misplaced)
+    result = assert_guarantees(matrix, k)
+    assert oracles.same_partition(result.labels, np.arange(8 * k) // 8)
+    assert result.outside.max() <= 54 * k**2 * np.sqrt(oracles.eigenvalues(matrix)[k - 1]) < 0.01
