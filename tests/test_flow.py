@@ -104,3 +104,23 @@ def test_isolated_vertices_do_not_lower_the_bound():
     matrix = sp.block_diag([graphs.barbell(10), sp.csr_array((2, 2))])
     assert 0.008 < improve_cut(matrix, range(8)).lower_bound <= 1 / 91
     assert improve_cut(sp.block_diag([matrix, graphs.clique(2)]), range(8)).lower_bound == 0
+
+
+@pytest.mark.parametrize("locality", [0.1, math.inf])
+@pytest.mark.parametrize(
+    "matrix",
+    [
+        graphs.reweighted(graphs.path(3000), 1),
+        graphs.reweighted(graphs.grid(40, 50), 3),
+        graphs.planted([50] * 40, 3, 0.2)[0],
+    ],
+)
+def test_forgetting_the_settled_region_changes_no_conductance(matrix, locality, monkeypatch):
+    csr = Graph(matrix).csr
+    mask = np.random.default_rng(0).random(csr.n) < 0.4
+    found = []
+    for share in (0, 0.1, 1):
+        monkeypatch.setattr("cheeger.cuts.flow._FEW_TRAPPED", share)
+        found.append(mask_conductance(csr, flow_improve(csr, mask, locality)))
+    assert found == pytest.approx([found[0]] * 3, rel=1e-8)
+    assert found[0] < mask_conductance(csr, mask) / 2

@@ -7,7 +7,8 @@ Given a set A of at most half the mass, both find the set S with the least quoti
 Q(A) is A's conductance, and Q(S) is at least S's, so the answer is never worse than A. Let every vertex of A supply its
 mass, every other vertex absorb `penalty` times its mass, and every edge carry its weight over q. Then supply is trapped
 exactly if some S has Q(S) < q, and the vertices cut off from the sinks are such a set. Lowering q to that set's
-quotient only widens the edges, so each flow continues from the last.
+quotient only widens the edges, so each flow continues from the last. Once little is trapped, the search forgets the
+rest of its region, keeping the flow there, and explores it again only as far as the freed supply spreads.
 """
 
 import math
@@ -16,16 +17,17 @@ from typing import NamedTuple
 import numpy as np
 
 from cheeger.graph.csr import INDEX, LABEL, Csr
-from cheeger.runtime.jit import kernel, subroutine
+from cheeger.runtime.jit import inlined, kernel, signed, subroutine
 from cheeger.runtime.threads import checkpoint
 
 _LEAST_GAIN = 1e-9  # Relative. Smaller gains could be rounding.
+_FEW_TRAPPED = 0.1  # Share of the region's vertices.
 _UNSEEN, _SEEN, _OPEN = 0, 1, 2
 _CUT_OFF = 2**31 - 2  # The height of a vertex that reaches no sink.
 
 
 class _Network(NamedTuple):
-    """The residual network of the region explored so far. A vertex is open once all its edges are in it.
+    """The residual network built so far. A vertex is open once all its edges and neighbours are in the region.
 
     Vertex u's arcs are `indptr[u]:ends[u]`, so the arrays are as long as the graph's but touched only in the region.
     """
@@ -38,7 +40,9 @@ class _Network(NamedTuple):
     excess: np.ndarray  # Negative where the vertex can still absorb.
     heights: np.ndarray
     states: np.ndarray
-    region: np.ndarray  # The vertices seen so far.
+    region: np.ndarray  # The vertices that are seen or open.
+    furthest: np.ndarray  # The furthest state that each vertex has ever had.
+    cursors: np.ndarray  # The arc of each vertex's last push, so that a hub does not start over each time.
 
 
 def mqi(csr: Csr, mask: np.ndarray, *, budget: float = math.inf, keep: np.ndarray | None = None) -> np.ndarray:
@@ -76,11 +80,12 @@ def _least_quotient(
     n, arcs = csr.n, csr.arcs
     network = _Network(
         csr.indptr, np.empty(n, INDEX), np.empty(arcs, INDEX), np.empty(arcs, INDEX), np.empty(arcs), np.empty(n),
-        np.empty(n, LABEL), np.zeros(n, np.uint8), np.empty(n, INDEX),
+        np.empty(n, LABEL), np.zeros(n, np.uint8), np.empty(n, INDEX), np.zeros(n, np.uint8), np.empty(n, INDEX),
     )  # fmt: skip
     queue, waiting, marks = np.empty(n, INDEX), np.zeros(n, bool), np.zeros(n, bool)
     width = (1 + _LEAST_GAIN) / quotient
-    size = _open_all(csr, network, best, penalty, width)
+    size = _start_region(csr, network, 0, best, penalty, width)
+    forgotten = np.empty(0, INDEX)  # Vertices that have left the region, though they may be back in it.
     network.excess[best] = csr.mass[best]
     network.excess[kept] = np.inf
     while True:
@@ -104,9 +109,13 @@ def _least_quotient(
             best, conductance = trapped, found
         if cut == 0 or budget <= 0:
             break
-        _widen(network, size, quotient * overlap / cut)
+        built = np.concatenate([region, forgotten[network.states[forgotten] == _UNSEEN]])
+        _widen(network, built, quotient * overlap / cut)
         quotient = cut / overlap
         width = (1 + _LEAST_GAIN) / quotient
+        if len(trapped) < _FEW_TRAPPED * size:
+            forgotten = built
+            size = _start_region(csr, network, size, trapped, penalty, width)
     marks[best] = True
     return marks
 
@@ -125,28 +134,43 @@ def _measure(csr: Csr, members: np.ndarray, marks: np.ndarray, given: np.ndarray
 
 
 @kernel
-def _open_all(csr: Csr, network: _Network, vertices: np.ndarray, penalty: float, width: float) -> int:
+def _start_region(csr: Csr, network: _Network, size: int, vertices: np.ndarray, penalty: float, width: float) -> int:
+    """Replace the region by `vertices`, which become open, and their neighbours. Return its new size."""
+    for u in network.region[:size]:
+        network.states[u] = _UNSEEN
+        network.heights[u] = 0
     for place in range(len(vertices)):
-        u = vertices[place]
-        network.region[place], network.states[u], network.ends[u] = u, _SEEN, csr.indptr[u]
+        _see(csr, network, place, vertices[place], penalty)
     return _open(csr, network, len(vertices), vertices, penalty, width)
+
+
+@inlined
+def _see(csr: Csr, network: _Network, place: int, u: int, penalty: float) -> None:
+    """Enter u in the region. If it was never there before, it is a sink without edges."""
+    network.region[place] = u
+    network.states[u] = _SEEN
+    network.heights[u] = 0
+    if network.furthest[u] == _UNSEEN:
+        network.furthest[u] = _SEEN
+        network.ends[u] = network.cursors[u] = csr.indptr[u]
+        network.excess[u] = -penalty * csr.mass[u] if csr.mass[u] > 0 else 0.0
 
 
 @subroutine
 def _open(csr: Csr, network: _Network, size: int, vertices: np.ndarray, penalty: float, width: float) -> int:
-    """Add the vertices' missing edges, and their unseen neighbours as sinks. Return the region's new size."""
-    indptr, ends, heads, twins, residuals, excess, heights, states, region = network
-    _, indices, weights, mass = csr
+    """Add the vertices' missing edges and their unseen neighbours. Return the region's new size."""
+    indptr, ends, heads, twins, residuals, _, _, states, _, furthest, _ = network
+    _, indices, weights, _ = csr
     for u in vertices:
-        states[u] = _OPEN
+        has_edges = furthest[u] == _OPEN
+        states[u] = furthest[u] = _OPEN
         for arc in range(indptr[u], indptr[u + 1]):
             v = indices[arc]
-            if states[v] == _OPEN:
-                continue
             if states[v] == _UNSEEN:
-                states[v], ends[v], heights[v], region[size] = _SEEN, indptr[v], 0, v
-                excess[v] = -penalty * mass[v] if mass[v] > 0 else 0.0
+                _see(csr, network, size, v, penalty)
                 size += 1
+            if has_edges or furthest[v] == _OPEN:
+                continue
             out, back = ends[u], ends[v]
             heads[out], heads[back], twins[out], twins[back] = v, u, back, out
             residuals[out] = residuals[back] = weights[arc] * width
@@ -156,11 +180,11 @@ def _open(csr: Csr, network: _Network, size: int, vertices: np.ndarray, penalty:
 
 
 @kernel
-def _widen(network: _Network, size: int, factor: float) -> None:
+def _widen(network: _Network, vertices: np.ndarray, factor: float) -> None:
     """Multiply every capacity by `factor` and keep the flow."""
-    indptr, ends, _, twins, residuals, _, _, _, region = network
-    for place in range(size):
-        for arc in range(indptr[region[place]], ends[region[place]]):
+    indptr, ends, _, twins, residuals, _, _, _, _, _, _ = network
+    for u in vertices:
+        for arc in range(indptr[u], ends[u]):
             if arc < twins[arc]:
                 extra = (residuals[arc] + residuals[twins[arc]]) / 2 * (factor - 1)
                 residuals[arc] += extra
@@ -173,7 +197,7 @@ def _measure_heights(network: _Network, size: int, queue: np.ndarray) -> tuple[i
 
     Return their number, whether any has excess, and the arcs scanned.
     """
-    indptr, ends, heads, twins, residuals, excess, heights, states, region = network
+    indptr, ends, heads, twins, residuals, excess, heights, states, region, _, _ = network
     head = tail = scanned = 0
     active = False
     for place in range(size):
@@ -205,7 +229,7 @@ def _push(
     The queue is a ring that is read backwards, so the first wave runs from the farthest vertices to the sinks and
     gathers the excess as it goes. Return the region's size and the arcs scanned.
     """
-    indptr, ends, heads, twins, residuals, excess, heights, states, _ = network
+    indptr, ends, heads, twins, residuals, excess, heights, states, _, _, cursors = network
     for place in range(count):
         waiting[queue[place]] = True
     ring, head, tail, wave, scanned, limit = len(queue), count, 0, count, 0, 2 * allowance
@@ -222,7 +246,8 @@ def _push(
         if states[u] != _OPEN:
             size = _open(csr, network, size, queue[head : head + 1], penalty, width)
         left, height, lowest = excess[u], heights[u], _CUT_OFF
-        for arc in range(indptr[u], ends[u]):
+        first, last, arc = signed(indptr[u]), signed(ends[u]), signed(cursors[u])
+        for _ in range(last - first):
             scanned += 1
             room, v = residuals[arc], heads[arc]
             if room > 0 and heights[v] >= height:
@@ -239,6 +264,8 @@ def _push(
                     count += 1
                 if left == 0:
                     break
+            arc = arc + 1 if arc + 1 < last else first
+        cursors[u] = arc
         excess[u] = left
         if left > 0:
             heights[u] = lowest + 1 if lowest < size else _CUT_OFF
