@@ -78,6 +78,17 @@ def windmill(triangles):
     return hubs(2 * triangles, 1) + from_edges(2 * triangles + 1, blades, blades + 1)
 
 
+def wheel(spokes):
+    rim = np.arange(1, spokes + 1)
+    return hubs(spokes, 1) + from_edges(spokes + 1, rim, np.roll(rim, 1))
+
+
+def attached(n, edges_each, skew=1):
+    """Each vertex is tied to random earlier ones: one makes a tree. A `skew` above 1 makes hubs of the earliest."""
+    later = np.tile(np.arange(1, n), edges_each)
+    return from_edges(n, later, (later * np.random.default_rng(0).random(len(later)) ** skew).astype(int))
+
+
 # Each takes about the number of edges to make.
 GROWING = {
     "grid": lambda m: grid(int((m / 2) ** 0.5), int((m / 2) ** 0.5)),

@@ -8,13 +8,13 @@ import warnings
 import numpy as np
 
 
-def best_time(job, budget=1.5, most=5):
+def best_time(job, budget=1.5, most=5, clock=time.perf_counter):
     """Return (least seconds, result) over up to `most` runs; no further run starts once `budget` seconds are spent."""
     times = []
     while len(times) < most and sum(times) < budget:
-        start = time.perf_counter()
+        start = clock()
         result = job()
-        times.append(time.perf_counter() - start)
+        times.append(clock() - start)
     return min(times), result
 
 
