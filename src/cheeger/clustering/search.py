@@ -17,7 +17,7 @@ from cheeger.graph.blocks import components, joined, single_block, split
 from cheeger.graph.contract import contract
 from cheeger.graph.core import Graph
 from cheeger.graph.csr import LABEL, Csr
-from cheeger.multilevel.consensus import FRUGAL_ARCS, consensus
+from cheeger.multilevel.consensus import FRUGAL_ARCS, TREE_LIKE_DISCOUNT, consensus
 from cheeger.multilevel.dendrogram import MASS, Dendrogram, cut_tree, dendrogram
 from cheeger.multilevel.polish import Level, adopt, heaviest_of_each, move_nested, reconnect
 from cheeger.runtime.limits import require_memory
@@ -45,16 +45,20 @@ class Search:
             self.blocks = single_block(graph.csr)
         else:
             self.blocks = split(graph.csr, found.labels, found.count, order=found.order)
-        self.csr = joined(self.blocks)
         self.component_of = found.labels[self.blocks.vertices]
-        self.volumes = np.add.reduceat(self.csr.mass, self.blocks.offsets[:-1])
+        self.volumes = np.add.reduceat(self.blocks.csr.mass, self.blocks.offsets[:-1])
         self.largest = int(self.volumes.argmax())
         # The density of resolution 1 in each component alone, so that no other changes how it is divided.
         self._anchors = np.divide(1, self.volumes, out=np.ones_like(self.volumes), where=self.volumes > 0)
 
     @cached_property
+    def csr(self) -> Csr:
+        """The components as one graph. It takes memory, so it waits until the consensus has ended."""
+        return joined(self.blocks)
+
+    @cached_property
     def tree(self) -> Dendrogram:
-        labels = consensus(self.blocks, self._anchors, self.seed)
+        labels = consensus(self.blocks, self._anchors, self.seed, discount=TREE_LIKE_DISCOUNT)
         return dendrogram(self.csr, self.component_of, labels, self._anchors, self.seed)
 
     @cached_property
