@@ -37,7 +37,7 @@ _MODULES = {
     "linalg.spectrum": ["fiedler", "rayleigh_quotient", "spectrum"],
     "report.page": ["write_report"],
     "runtime.threads": ["thread_limit"],
-    "verification.saved": ["verify"],
+    "verification": ["verify"],
 }
 _HOMES = {name: module for module, names in _MODULES.items() for name in names}
 __all__ = sorted(_HOMES)
@@ -84,7 +84,7 @@ if TYPE_CHECKING:
     from cheeger.linalg.spectrum import spectrum as spectrum
     from cheeger.report.page import write_report as write_report
     from cheeger.runtime.threads import thread_limit as thread_limit
-    from cheeger.verification.saved import verify as verify
+    from cheeger.verification import verify as verify
 else:
 
     def __getattr__(name: str) -> Any:

@@ -19,11 +19,12 @@ from cheeger.graph.blocks import single_block
 from cheeger.graph.core import as_graph
 from cheeger.graph.csr import INDEX, Csr
 from cheeger.graph.wording import counted
-from cheeger.io.saved import Source, checksum, read_document, restore, saved_order, to_document
+from cheeger.io.saved import Source, checksum, completed_graph, read_document, restore, saved_order, to_document
 from cheeger.runtime.progress import announce
 from cheeger.runtime.threads import serial_blas
 from cheeger.verification.bounds import ENUMERATED, FALSE, TRUE, UNKNOWN, Clock, check_conductances, check_eigenvalue
 from cheeger.verification.flows import check_flows
+from cheeger.verification.links import are_bottlenecks
 
 TOLERANCE = 1e-9  # Relative. Sums taken in another order differ by far less.
 _PROMISED_FAILURE = 1e-9
@@ -81,8 +82,9 @@ def verify(graph: Any, result: Source | Clustering, *, budget: float = 600.0) ->
     """
     if not budget >= 0:
         raise ValueError(f"budget is a number of seconds, at least 0; got {budget}")
-    clock, graph = Clock(budget), as_graph(graph)
+    clock = Clock(budget)
     document = to_document(result) if isinstance(result, Clustering) else read_document(result)
+    graph = completed_graph(document, as_graph(graph))
     try:
         claims = restore(document, graph)
     except ValueError as error:
@@ -98,6 +100,11 @@ def verify(graph: Any, result: Source | Clustering, *, budget: float = 600.0) ->
     inner = _part_of(entries, (labels[entries.row] == labels[entries.col]) & (labels[entries.row] >= 0))
     mass = (adjacency if claims.keep_degrees else inner).sum(axis=1)
     found.problems += _wrong_figures(claims, document["clusters"], entries, inner, mass)
+    if not found.problems and any("weakest_link" in record for record in document["clusters"]):
+        saved = (record.get("weakest_link") for record in document["clusters"])
+        links = np.array([link if type(link) in (int, float) else np.nan for link in saved], float)
+        if len(wrong := claims.cluster_names[~are_bottlenecks(claims, links, TOLERANCE)]):
+            found.problems.append(f"cluster {shown_name(wrong[0])}: its weakest link is not as saved")
 
     announce("Proving the lower bounds again")
     verdicts = _check_lower_bounds(claims, inner, mass, saved_order(document, graph), clock)
