@@ -100,3 +100,16 @@ def test_a_threshold_just_under_half_the_gap_is_reached(side):
     matrix = graphs.grid(side, side - 1)
     threshold = 0.993 * oracles.eigenvalues(matrix)[1] / 2
     assert assessed([matrix], threshold=threshold).status[0] == "certified"
+
+
+@pytest.mark.parametrize(("failures", "share"), [(1, 0.81), (3, 0.9**4), (99, 0)])
+def test_a_run_that_breaks_down_proves_nothing_and_the_next_aims_lower(failures, share, monkeypatch):
+    def breaking(*arguments):
+        if next(calls) < failures:
+            raise FloatingPointError
+        return refute(*arguments)
+
+    calls, matrix = iter(range(100)), graphs.grid(20, 30)
+    monkeypatch.setattr("cheeger.linalg.engine.refute", breaking)
+    bound = Engine(Graph(matrix).csr).lower_bound()
+    assert bound.value == pytest.approx(share * oracles.eigenvalues(matrix)[1], rel=0.02)

@@ -156,3 +156,17 @@ def test_a_large_random_like_graph_leaps_to_spectral_cells_and_keeps_its_planted
     cut = balanced_cut(graph, 0.45, certify=False)
     assert cut.conductance <= conductance(graph, labels == 0)
     assert abs(np.mean((cut.mask == labels)[giant]) - 0.5) > 0.48
+
+
+def test_refinement_that_pauses_for_interrupts_ends_the_same(monkeypatch):
+    csr = Graph(graphs.reweighted(graphs.grid(20, 20), 1)).csr
+    whole, paused = (np.random.default_rng(0).integers(3, size=400, dtype=np.int32) for _ in range(2))
+    cost = refine(csr, whole, 3, worst_conductance(csr), 1e4)
+    monkeypatch.setattr("cheeger.cuts.refine._ARCS_PER_CALL", 50)
+    assert refine(csr, paused, 3, worst_conductance(csr), 1e4) == cost
+    assert np.array_equal(whole, paused)
+
+
+def test_balance_beside_a_heavy_vertex_that_has_only_a_loop():
+    matrix = sp.block_diag([[[70.0]], graphs.path(16)], format="csr")
+    assert balanced_cut(matrix, 0.3).members.tolist() == list(range(1, 17))

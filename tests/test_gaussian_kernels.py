@@ -8,6 +8,7 @@ import numpy as np
 import oracles
 import pytest
 import scipy.sparse as sp
+from sklearn.metrics import adjusted_rand_score
 
 import cheeger
 from cheeger.cuts.routing import rooted_flows
@@ -15,7 +16,7 @@ from cheeger.verification.bounds import TRUE, Clock
 from cheeger.verification.flows import check_flows
 
 CHECKS = {}  # The public names that each check covers.
-NOT_CALLED = {"Clustering", "ConvergenceError", "Cut", "Hierarchy"}
+NOT_CALLED = {"Clustering", "Comparison", "ConvergenceError", "Cut", "Hierarchy", "PhiScan", "ReviewQueue"}
 relative = functools.partial(pytest.approx, rel=1e-9, abs=0)
 
 
@@ -166,7 +167,23 @@ def audits(kernel, _):
         kernel.check_clustering(result)
 
 
-@covers("read_graph", "read_labels", "write_labels", "save_result", "load_result", "write_report")
+@covers("compare", "scan_phi", "review_queue")
+def reviews(kernel, _):
+    halves, thirds = kernel.half.astype(int), 3 * np.arange(kernel.graph.n) // kernel.graph.n
+    both = cheeger.compare(kernel.graph, halves, thirds)
+    assert both.adjusted_rand == pytest.approx(adjusted_rand_score(halves, thirds))
+    kernel.check_clustering(both.second)
+
+    pieces = cheeger.repair(kernel.graph, halves, 0.05).labels
+    severed = kernel.weights[(halves[:, None] == halves) & (pieces[:, None] != pieces)].sum() / 2
+    assert cheeger.scan_phi(kernel.graph, halves, 0.05).cut_weight[0] == relative(severed)
+
+    links = cheeger.review_queue(both.first).columns()
+    assert len(links["weight"]) > 0
+    np.testing.assert_allclose(links["weight"], kernel.weights[links["source"], links["target"]], rtol=1e-15)
+
+
+@covers("read_graph", "write_graph", "read_labels", "write_labels", "save_result", "load_result", "write_report")
 def files(kernel, folder):
     edges = sp.triu(kernel.weights).tocoo()
     rows = (f"{u},{v},{weight!r}\n" for u, v, weight in zip(edges.row, edges.col, edges.data.tolist(), strict=True))
@@ -181,6 +198,8 @@ def files(kernel, folder):
     cheeger.write_labels(result, folder / "labels.csv")
     audited = cheeger.audit(graph, cheeger.read_labels(folder / "labels.csv"), certify=False)
     assert sorted(audited.outside) == relative(sorted(result.outside))
+    cheeger.write_graph(result, folder / "graph.graphml")
+    np.testing.assert_allclose(cheeger.read_graph(folder / "graph.graphml").to_scipy().toarray(), kernel.weights)
     cheeger.write_report(result, folder / "report.html")
     assert "3 clusters" in (folder / "report.html").read_text(encoding="utf-8")
 

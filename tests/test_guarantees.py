@@ -9,7 +9,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from cheeger import Graph, partition
+from cheeger.clustering.minimax import _connected
 from cheeger.clustering.moves import settle
+from cheeger.cuts.objective import worst_conductance
 from cheeger.graph.blocks import components
 
 
@@ -61,3 +63,9 @@ def test_growth_keeps_the_guarantee_when_the_search_fails(k, monkeypatch):
     result = assert_guarantees(matrix, k)
     assert oracles.same_partition(result.labels, np.arange(8 * k) // 8)
     assert result.outside.max() <= 54 * k**2 * np.sqrt(oracles.eigenvalues(matrix)[k - 1]) < 0.01
+
+
+def test_the_pieces_of_disconnected_parts_merge_into_connected_ones():
+    matrix = graphs.chain([graphs.clique(5)] * 4) + graphs.from_edges(20, [0, 10], [5, 15], 9)
+    csr, alternating = Graph(matrix).csr, (np.arange(20) // 5 % 2).astype(np.int32)
+    assert oracles.same_partition(_connected(csr, alternating, 2, worst_conductance(csr)), np.arange(20) // 10)

@@ -8,7 +8,7 @@ import scipy.sparse as sp
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from cheeger import balanced_separator
+from cheeger import ConvergenceError, balanced_separator
 from cheeger.cuts import separator
 
 
@@ -67,3 +67,10 @@ def test_components_add_up_to_a_separator():
 def test_arguments_out_of_range_are_named(balance, gamma):
     with pytest.raises(ValueError, match="gamma" if balance == 0.3 else "balance"):
         balanced_separator(graphs.path(4), balance, gamma)
+
+
+def test_a_target_under_rounding_gets_a_cut_or_an_error_and_never_a_no():
+    matrix = graphs.barbell(10, 1e-28)
+    assert_separates(matrix, balanced_separator(matrix, 0.4, 1e-40), 0.4, 1e-40)
+    with pytest.raises(ConvergenceError, match="raise gamma"):
+        balanced_separator(matrix, 0.4, 1e-70)

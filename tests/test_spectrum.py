@@ -7,6 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from cheeger import Graph, fiedler, rayleigh_quotient, spectrum, thread_limit
+from cheeger.linalg import eigen
 
 
 def hypercube(dimensions):
@@ -149,3 +150,15 @@ def test_eigenvectors_on_small_appendages_are_not_missed(shared):
     labels = Graph(matrix).components.labels
     largest = labels == np.bincount(labels).argmax()
     np.testing.assert_allclose(spectrum(matrix[largest][:, largest], 10).values[[1, 9]], [0.0012205, 0.0029017], 1e-4)
+
+
+@pytest.mark.parametrize("k", [2, 4])
+def test_a_road_map_starts_from_its_junctions(k, monkeypatch):
+    """Each edge of a grid becomes a chain, which is eliminated."""
+    edges = sp.triu(graphs.grid(14, 17)).tocoo()
+    chains = np.column_stack([edges.row, 14 * 17 + np.arange(3 * edges.nnz).reshape(-1, 3), edges.col])
+    matrix = graphs.from_edges(chains.max() + 1, chains[:, :-1].ravel(), chains[:, 1:].ravel())
+    start, started = eigen._start_from_reduction, []
+    monkeypatch.setattr(eigen, "_start_from_reduction", lambda *given: started.append(start(*given)) or started[-1])
+    np.testing.assert_allclose(spectrum(matrix, k).values[1:], oracles.eigenvalues(matrix)[1:k], rtol=1e-5)
+    assert started == [True]

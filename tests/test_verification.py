@@ -224,3 +224,18 @@ def test_a_witness_that_is_only_rounding_refutes_nothing(monkeypatch):
     matrix = graphs.chain([graphs.reweighted(graphs.cycle(250), 1)] * 2)
     found = verify(matrix, audit(matrix, np.arange(500) // 250, effort=0))
     assert found.lines()[1].startswith("Not checked: 2 lower bounds (cluster 0, 1), because the checker's precision")
+
+
+@pytest.mark.parametrize("floor", [0.01, -0.1, 1.5, "high"])
+def test_an_impossible_floor_is_rejected(floor):
+    """Two components can be two clusters with nothing outside."""
+    result = audit(sp.block_diag([graphs.clique(4)] * 2), np.arange(8) // 4)
+    assert verify(result.graph, dataclasses.replace(result, details={"outside_floor": 0}))
+    found = verify(result.graph, dataclasses.replace(result, details={"outside_floor": floor}))
+    assert found.problems == [f"the floor {floor!r} under outside conductance is refuted"]
+
+
+def test_a_floor_under_rounding_is_neither_passed_nor_rejected():
+    result = audit(graphs.barbell(4, 1e-60), np.arange(8) // 4)
+    found = verify(result.graph, dataclasses.replace(result, details={"outside_floor": 1e-62}))
+    assert (found.status, found.not_checked[0][:9]) == ("not checked", "the floor")
