@@ -51,7 +51,9 @@ class Case:
 
     @functools.cached_property
     def result(self):
-        return cheeger.partition(self.matrix, 8)
+        result = cheeger.partition(self.matrix, 8)
+        repr(result)  # Finds the verdicts, which would otherwise be charged to their first reader.
+        return result
 
     @functools.cached_property
     def edge_file(self):
