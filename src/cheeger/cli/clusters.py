@@ -1,6 +1,7 @@
 """The commands that end in a clustering."""
 
 import math
+import os
 from typing import Any
 
 import click
@@ -29,6 +30,12 @@ keep_degrees_option = click.option(
 partial_option = click.option(
     "--partial", is_flag=True, help="Allow vertices without a label, and members without an edge."
 )
+k_option = click.option(
+    "-k", "--clusters", "k", type=int, metavar="K", help="The number of clusters; chosen if left out."
+)
+resolution_option = click.option(
+    "--resolution", type=float, metavar="R", help="As in Leiden: higher gives more clusters."
+)
 threshold_option = click.option(
     "--threshold", type=float, metavar="PHI", help="Call each cluster certified, weak or undecided at this conductance."
 )
@@ -43,12 +50,13 @@ labels_argument = stacked(click.argument("labels", type=INPUT), partial_option, 
 top_option = click.option(
     "--top", type=click.IntRange(0), default=20, metavar="N", help="List the N worst clusters; 0 for all."
 )
+_report = click.option("--report", type=Output(".html"), metavar="FILE", help="Write a self-contained HTML page.")
 _results = stacked(
     output_option("the labels"),
     click.option(
         "--save", type=Output(".json"), metavar="FILE", help="Write the whole result as JSON, for 'cheeger verify'."
     ),
-    click.option("--report", type=Output(".html"), metavar="FILE", help="Write a self-contained HTML page."),
+    _report,
     top_option,
     effort_option,
     seed_option,
@@ -70,8 +78,8 @@ _review = stacked(
 
 
 @graph_command(
-    click.option("-k", "--clusters", "k", type=int, metavar="K", help="The number of clusters; chosen if left out."),
-    click.option("--resolution", type=float, metavar="R", help="As in Leiden: higher gives more clusters."),
+    k_option,
+    resolution_option,
     click.option(
         "--regularization", type=float, metavar="R", help="0 minimises plain conductance; the default is 0.1."
     ),
@@ -97,7 +105,7 @@ def partition(
     return _answer(cheeger.expander_partition(graph, k, **rest), top)
 
 
-@graph_command(output_option("a column of labels for each level"), seed_option)
+@graph_command(output_option("a column of labels for each level"), _report, seed_option)
 def hierarchy(graph: Any, seed: int) -> Answer:
     """Find nested clusterings, from coarse to fine."""
     found = cheeger.hierarchy(graph, seed=seed)
@@ -115,7 +123,7 @@ def hierarchy(graph: Any, seed: int) -> Answer:
         ]
         return {"default": found.default, "notes": found.notes, "vertices": graph.names, "levels": levels}
 
-    return Answer(found.summary_lines(), document, table=found.table, columns=found.columns)
+    return Answer(found.summary_lines(), document, table=found.table, columns=found.columns, files=_page(found))
 
 
 @graph_command(labels_argument, threshold_option, keep_degrees_option, _results, _review, certify_option)
@@ -181,8 +189,17 @@ def _answer(result: Any, top: int) -> Answer:
         table=lambda: cluster_table(result, top or None),
         columns=lambda: label_table(result),
         network=lambda path: cheeger.write_graph(result, path),
-        files={"report": lambda path: cheeger.write_report(result, path)},
+        files=_page(result),
     )
+
+
+def _page(result: Any) -> dict[str, Any]:
+    """Return the writer of --report, which names the file of labels too if the command has one."""
+    labels = click.get_current_context().params.get("labels")
+    title = (
+        labels and f"{result.graph.file_name} with {'standard input' if labels == '-' else os.path.basename(labels)}"
+    )
+    return {"report": lambda path: cheeger.write_report(result, path, title=title)}
 
 
 def _reviewed(answer: Answer, result: Any, min_link: float | None) -> Answer:

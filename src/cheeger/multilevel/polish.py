@@ -15,6 +15,7 @@ from cheeger.runtime.prefetch import prefetch
 from cheeger.runtime.threads import interruptibly
 
 PULL, VOLUME, DENSITY = range(3)
+_LOYALTY = 0.2  # Where volumes are out of date, ties would send vertices back and forth.
 _CACHED_CLUSTERS = 10_000  # With more, their totals outgrow a core's own cache, and looking ahead pays.
 
 
@@ -32,6 +33,7 @@ class _Nest(NamedTuple):
     ancestors: np.ndarray  # A row for each finest cluster, and a column for each level.
     importance: np.ndarray  # Per level.
     totals: np.ndarray  # Each cluster's PULL, VOLUME and DENSITY, side by side so that one cache miss fetches all.
+    loyalty: float = 0.0  # A move must gain this share of the pull of the vertex's own cluster.
 
 
 class _Queue(NamedTuple):
@@ -56,10 +58,27 @@ def move_nested(csr: Csr, finest: np.ndarray, levels: Sequence[Level], keep_coun
     totals = np.column_stack([np.zeros(firsts[-1]), volumes, densities])
     nest = _Nest(ancestors.astype(INDEX), importance / importance.sum(), totals)
 
+    return _moved(csr, finest, nest, np.bincount(finest, minlength=count) - keep_count, np.arange(csr.n))
+
+
+def move_chosen(csr: Csr, labels: np.ndarray, volumes: np.ndarray, density: float, chosen: np.ndarray) -> np.ndarray:
+    """Move the vertices `chosen` of a part of a graph, whose clusters have these volumes in the whole.
+
+    `labels` goes on past the rows of `csr`, with the neighbours that are held elsewhere.
+    """
+    count = len(volumes)
+    totals = np.column_stack([np.zeros(count), volumes, np.full(count, density)])
+    nest = _Nest(np.arange(count, dtype=INDEX).reshape(count, 1), np.ones(1), totals, _LOYALTY)
+    return _moved(csr, labels, nest, np.full(count, len(labels)), chosen)
+
+
+def _moved(csr: Csr, finest: np.ndarray, nest: _Nest, spare: np.ndarray, chosen: np.ndarray) -> np.ndarray:
+    """`spare` has the number of vertices that each cluster may lose."""
     labels = finest.astype(INDEX)
-    spare = np.bincount(finest, minlength=count) - keep_count
-    queue = _Queue(np.arange(csr.n + 1, dtype=INDEX) % csr.n, np.ones(csr.n, bool), np.full(csr.n, SWEEPS, np.uint8))
-    interruptibly(csr.arcs, _move, csr, labels, nest, spare, queue, np.zeros(count), np.empty(count + 1, INDEX))
+    queue = _Queue(np.zeros(csr.n + 1, INDEX), np.ones(len(labels), bool), np.full(csr.n, SWEEPS, np.uint8))
+    queue.ring[: len(chosen)] = chosen
+    scratch = np.zeros(len(spare)), np.empty(len(spare) + 1, INDEX)
+    interruptibly(csr.arcs, _move, csr, labels, nest, spare, queue, len(chosen), *scratch)
     return labels.view(LABEL)
 
 
@@ -104,17 +123,17 @@ def _move(
     nest: _Nest,
     spare: np.ndarray,
     queue: _Queue,
+    tail: int,
     pulls: np.ndarray,
     touched: np.ndarray,
 ) -> None:
-    """Visit every vertex, and again those whose neighbour has moved."""
+    """Visit the first `tail` vertices of the queue, and again those whose neighbour has moved."""
     indptr, indices, _, mass = csr
     ancestors = nest.ancestors
     nested_pulls = nest.totals[:, PULL]
     volumes = nest.totals[:, VOLUME]
     ring, waiting, visits_left = queue
     head = 0
-    tail = len(mass)
     while head != tail:
         if len(spare) > _CACHED_CLUSTERS:
             _look_ahead(csr, labels, nest, pulls, ring, head)
@@ -130,11 +149,12 @@ def _move(
             pulls[home] = 0.0
             continue
 
+        to_beat = nest.loyalty * pulls[home] + MARGIN * mass[u]
         for place in range(count):
             _add_to_ancestors(nested_pulls, ancestors, touched[place], pulls[touched[place]])
             pulls[touched[place]] = 0.0
         _add_to_ancestors(volumes, ancestors, home, -mass[u])
-        to_beat = _nested_gain(nest, home, mass[u]) + MARGIN * mass[u]
+        to_beat += _nested_gain(nest, home, mass[u])
         for place in range(count):
             gain = _nested_gain(nest, touched[place], mass[u])
             if gain > to_beat:
