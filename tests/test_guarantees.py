@@ -9,7 +9,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from cheeger import Graph, partition
+from cheeger.clustering.minimax import _connected
 from cheeger.clustering.moves import settle
+from cheeger.cuts.objective import worst_conductance
 from cheeger.graph.blocks import components
 
 
@@ -48,3 +50,22 @@ def test_small_graphs(matrix, k):
 def test_the_worst_cluster_is_about_as_good_as_polished_growth(matrix, k):
     a = matrix.toarray()
     assert assert_guarantees(matrix, k).outside.max() <= 1.1 * paper.phis(a, paper.grow(a, k)[0]).max()
+
+
+@pytest.mark.parametrize("k", [2, 3, 5])
+def test_growth_keeps_the_guarantee_when_the_search_fails(k, monkeypatch):
+    matrix = graphs.chain([graphs.clique(8)] * k, 1e-12)
+
+    def misplaced(csr, labels, seed):
+        return np.roll(np.arange(csr.n, dtype=np.int32) // 8, 3), np.ones(csr.n, bool)
+
+    monkeypatch.setattr("cheeger.clustering.minimax.settle", misplaced)
+    result = assert_guarantees(matrix, k)
+    assert oracles.same_partition(result.labels, np.arange(8 * k) // 8)
+    assert result.outside.max() <= 54 * k**2 * np.sqrt(oracles.eigenvalues(matrix)[k - 1]) < 0.01
+
+
+def test_the_pieces_of_disconnected_parts_merge_into_connected_ones():
+    matrix = graphs.chain([graphs.clique(5)] * 4) + graphs.from_edges(20, [0, 10], [5, 15], 9)
+    csr, alternating = Graph(matrix).csr, (np.arange(20) // 5 % 2).astype(np.int32)
+    assert oracles.same_partition(_connected(csr, alternating, 2, worst_conductance(csr)), np.arange(20) // 10)
