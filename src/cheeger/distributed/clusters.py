@@ -22,8 +22,9 @@ _SAMPLED_ARCS = 32  # Once each vertex has room for this many, arcs are sampled 
 _FINER = 8  # Groups stay this many times finer than the clusters that are asked for...
 _FEWEST_GROUPS = 64  # ...and there are enough of them to choose from.
 _FILLED = 0.7  # Of the groups that fit: the branches of regions leave the rest to vertices that were cut off.
-_STALLED = 0.7  # A round that keeps more than this share of the vertices lowers the density for the next.
-_MOST_STALLS = 8  # By then the density has fallen by 10^21.
+_COOLING = 4
+_STALLED = 0.7  # After a round that keeps more than this share of the vertices, the density falls faster.
+_MOST_STALLS = 8  # By then the density has fallen by over 10^21.
 
 
 class _Size(NamedTuple):
@@ -82,12 +83,13 @@ def _contract_to_fit(
     capacity = stages.workers.capacity
     shards = numbered.shards
     volume = sum(shard.volume for shard in shards)
-    # At this density, one chance edge joins only groups that are under half the size that they need.
-    density = numbered.typical_weight * (2 * most_groups / volume) ** 2
-    density = max(density, max(_FEWEST_GROUPS, _FINER * (wish.k or wish.resolution or 1)) / volume)
+    # The density falls round by round. So a cluster comes together while it is still too dear to join two by chance.
+    density = numbered.typical_weight * (sum(shard.n for shard in shards) / (2 * volume)) ** 2
+    least = max(_FEWEST_GROUPS, _FINER * (wish.k or wish.resolution or 1)) / volume
     rounds: list[Round] = []
     stalls = 0
     while stalls <= _MOST_STALLS:
+        density = max(density, least)
         round_ = Round(shards, moved_groups(stages, shards, density, wish.seed + len(rounds)))
         coarser = contract(stages, round_, density)
         before = _Size.of(shards)
@@ -100,9 +102,11 @@ def _contract_to_fit(
         after = _Size.of(shards)
         if after.bytes <= capacity or after.vertices <= most_groups:
             return rounds, shards
+        density /= _COOLING
         if after.vertices > _STALLED * before.vertices:
+            density /= _COOLING**stalls
+            least = min(least, density)
             stalls += 1
-            density /= 4**stalls
     raise MemoryError(f"the graph does not contract below {after.vertices:,} vertices; give the workers more memory")
 
 
