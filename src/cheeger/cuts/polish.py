@@ -13,7 +13,7 @@ from cheeger.graph.csr import LABEL, Csr
 
 
 def polished(csr: Csr, side: np.ndarray) -> np.ndarray:
-    """Return a cut of a connected graph that is near `side` and no worse."""
+    """Return a cut of a connected graph that is near `side`, and nearly always no worse."""
     near = mask_conductance(csr, side)
     labels = mqi(csr, side, budget=10 * csr.arcs).astype(LABEL)
     refine(csr, labels, 2, worst_conductance(csr, 5, near), csr.arcs + 1000)

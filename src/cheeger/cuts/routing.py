@@ -20,6 +20,7 @@ from cheeger.cuts.heap import Heap, pop, set_key
 from cheeger.graph.csr import INDEX, Csr
 from cheeger.runtime.hashing import scramble
 from cheeger.runtime.jit import driver_subroutine, inlined, kernel, signed, subroutine
+from cheeger.runtime.prefetch import prefetch
 
 _FIRST_LANDMARKS = 2
 _LANDMARK_EVERY = 6  # Rounds. Distances from random roots show which vertices are central.
@@ -28,6 +29,7 @@ _CANDIDATE_ROOTS = 16
 _HEADROOM = 3.0  # Over the sharpness: the most, relatively, by which a new flow may lift an edge above the peak.
 _IDLE_LENGTH = 1.5  # Over the squared sharpness, beside 1 for the most congested edge: no detour is free.
 _LEAST_PEAK = 1e-9  # No flow at all is needed if the root holds so much mass that no cut counts.
+_CACHED_VERTICES = 50_000  # With more, the arrays outgrow a core's own cache, and looking ahead pays.
 _ROUNDING = 2.0**-49  # Per arc and per round: several times what the sums, products and quotients can lose.
 
 # The entries of `Routing.figures`.
@@ -165,6 +167,25 @@ def _root(network: Network, state: Routing, round_: int, candidates: int) -> int
     return best
 
 
+@inlined
+def _ready_row(network: Network, state: Routing, next_: int, soon: int, later: int) -> None:
+    """Prefetch for three coming vertices. Each step needs what the one before has fetched."""
+    indptr, heads, edges, weights, mass, _ = network
+    prefetch(indptr, later)
+    prefetch(heads, indptr[soon])
+    prefetch(edges, indptr[soon])
+    prefetch(state.distances, soon)
+    prefetch(state.held, soon)
+    prefetch(state.parents, soon)
+    prefetch(mass, soon)
+    for arc in range(indptr[next_], indptr[next_ + 1]):
+        prefetch(state.distances, heads[arc])
+        prefetch(state.held, heads[arc])
+        prefetch(state.lengths, edges[arc])
+        prefetch(weights, edges[arc])
+        prefetch(state.flow, edges[arc])
+
+
 @subroutine
 def _find_distances(network: Network, state: Routing, root: int) -> None:
     """Dijkstra's algorithm."""
@@ -177,6 +198,8 @@ def _find_distances(network: Network, state: Routing, root: int) -> None:
     for place in range(len(distances)):
         u = pop(heap)
         state.order[place] = u
+        if len(distances) > _CACHED_VERTICES:
+            _ready_row(network, state, heap.items[1], heap.items[2], heap.items[3])
         for arc in range(indptr[u], indptr[u + 1]):
             v = heads[arc]
             distance = distances[u] + lengths[edges[arc]]
@@ -195,6 +218,7 @@ def _gather(network: Network, state: Routing) -> float:
     """
     indptr, heads, edges, weights, mass, floor = network
     distances, held, portions, flow, figures = state.distances, state.held, state.portions, state.flow, state.figures
+    order = state.order
     n = len(mass)
     volume = 0.0
     for u in range(n):
@@ -207,6 +231,8 @@ def _gather(network: Network, state: Routing) -> float:
     figures[CENTROID] = state.order[0]
     left_out = far_mass = cut = 0.0
     for place in range(n - 1, 0, -1):
+        if n > _CACHED_VERTICES:
+            _ready_row(network, state, order[place - 1], order[max(place - 4, 0)], order[max(place - 8, 0)])
         u = state.order[place]
         if distances[u] > figures[TOO_FAR]:
             left_out += mass[u]
