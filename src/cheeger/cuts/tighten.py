@@ -11,7 +11,7 @@ from cheeger.graph.blocks import Blocks, counted_block_view
 from cheeger.runtime.jit import driver
 from cheeger.runtime.threads import interruptibly
 
-_MOST_ROUNDS = 256  # At effort 1. Small blocks with 20,000 edges in all then take a fifth of a second.
+_MOST_ROUNDS = 96  # At effort 1. Nearly three times as many would narrow the gaps by 4%.
 _FEWEST_ROUNDS = 8
 _WORK = 1_200_000  # Between those, rounds times the block's size.
 _VERTEX_SIZE = 4  # In arcs.
