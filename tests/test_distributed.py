@@ -192,6 +192,7 @@ def test_folders_mixed_types_and_partial_labels(client, tmp_path):
     [
         ({"weight": [1.0, -2.0]}, {}, r"edges\.parquet, edge \(2, 3\): negative weight -2"),
         ({"weight": [1.0, None]}, {}, "NaN weight"),
+        ({"weight": [1e-200, 1e200]}, {}, "the weight 1e-200 is under 1e-250 times the largest"),
         ({"weight": [0, 0]}, {}, "has no edges"),
         ({"target": [2, None]}, {}, r"the edge \(2, None\) lacks a vertex"),
         ({"target": [2, 4]}, {}, "labels are missing for vertices such as 4"),

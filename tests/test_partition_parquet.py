@@ -199,6 +199,7 @@ def test_the_command_clusters_named_vertices(client, tmp_path, capsys):
     ("edges", "options", "cause"),
     [
         ({"weight": [1.0, -2.0]}, {}, r"edges\.parquet, edge \(2, 3\): negative weight -2"),
+        ({"weight": [1e-200, 1e200]}, {}, "the weight 1e-200 is under 1e-250 times the largest"),
         ({"weight": [0, 0]}, {}, "has no edges"),
         ({"target": [2, None]}, {}, r"the edge \(2, None\) lacks a vertex"),
         ({}, {"k": 4}, "k must be a whole number from 1 to 3"),

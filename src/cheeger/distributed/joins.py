@@ -12,6 +12,7 @@ import polars as pl
 
 from cheeger.distributed.exchange import Exchange
 from cheeger.distributed.tables import Reader, Share, as_names
+from cheeger.graph.validate import WIDEST_RANGE
 from cheeger.graph.wording import examples, quoted
 from cheeger.io.options import Options
 from cheeger.io.weights import CONVERSIONS, converted, require_weights
@@ -100,6 +101,13 @@ def merged_weight(symmetric: bool, plan: Plan) -> pl.Expr:
     if not plan.weighted:
         return pl.lit(1.0)
     return pl.max_horizontal("forward", "backward") if symmetric else pl.col("forward") + pl.col("backward")
+
+
+def require_narrow_range(lightest: float, heaviest: float) -> None:
+    if lightest < WIDEST_RANGE * heaviest:
+        raise ValueError(
+            f"the weight {lightest:g} is under {WIDEST_RANGE:g} times the largest, {heaviest:g}; set such weights to 0"
+        )
 
 
 class Joined(NamedTuple):

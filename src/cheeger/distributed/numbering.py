@@ -11,7 +11,7 @@ import numpy as np
 import polars as pl
 
 from cheeger.distributed.exchange import Exchange
-from cheeger.distributed.joins import merged_weight
+from cheeger.distributed.joins import merged_weight, require_narrow_range
 from cheeger.distributed.pipeline import Run
 from cheeger.distributed.shards import Shard, Stages, build_shard, row_of, shard_of, vertex_ids
 from cheeger.distributed.tables import BYTES_PER_NUMBERED_ROW
@@ -39,7 +39,9 @@ class Numbered(NamedTuple):
 def number_vertices(run: Run) -> Numbered:
     by_name = Stages(run.workers, run.plan.exchange, "Numbering the vertices")
     weight = merged_weight(run.symmetric, run.plan)
-    second_ends, heaviest, counts = zip(*by_name.on_buckets(_list_second_ends, run.edges, weight), strict=True)
+    second_ends, extremes, counts = zip(*by_name.on_buckets(_list_second_ends, run.edges, weight), strict=True)
+    heaviest = max(flat(extremes))
+    require_narrow_range(min(flat(extremes)), heaviest)
     names = by_name.on_buckets(_list_names, run.edges, flat(second_ends))
     needed = math.ceil(BYTES_PER_NUMBERED_ROW * sum(counts) / by_name.exchange.chunk_bytes)
     by_shard = by_name._replace(exchange=replace(by_name.exchange, buckets=max(needed, run.workers.slots)))
@@ -49,7 +51,7 @@ def number_vertices(run: Run) -> Numbered:
         names[bucket] = listed._replace(first_id=int(vertex_ids(shard, np.array(sizes[shard]))))
         sizes[shard] += listed.size
 
-    edges = flat(by_name.on_shards(_number_first_ends, enumerate(names), run.edges, weight, max(heaviest)))
+    edges = flat(by_name.on_shards(_number_first_ends, enumerate(names), run.edges, weight, heaviest))
     arcs = flat(by_name.on_shards(_number_second_ends, enumerate(names), edges, by_shard.exchange))
     by_name.exchange.discard(flat(second_ends) + edges)
     shards, squares = zip(*by_shard.on_shards(_build, enumerate(sizes), arcs), strict=True)
@@ -70,16 +72,17 @@ def _name_labels(names: Names, labels: str, exchange: Exchange) -> list[str]:
 
 def _list_second_ends(
     bucket: int, edges: list[str], weight: pl.Expr, exchange: Exchange
-) -> tuple[list[str], float, int]:
-    """Also return the heaviest weight, and the number of edges."""
+) -> tuple[list[str], list[float], int]:
+    """Also return the extreme weights, and the number of edges."""
     paths = []
-    heaviest = 0.0
+    extremes: list[float] = []
     count = 0
     for chunk in exchange.gather(edges, bucket):
         paths += exchange.scatter(chunk.select(vertex=pl.col("v").unique()), "vertex")
-        heaviest = max(heaviest, chunk.select(weight.max()).item() or 0.0)
+        if len(chunk):
+            extremes += chunk.select(lightest=weight.min(), heaviest=weight.max()).row(0)
         count += len(chunk)
-    return paths, heaviest, count
+    return paths, extremes, count
 
 
 def _list_names(bucket: int, edges: list[str], second_ends: list[str], exchange: Exchange) -> Names:

@@ -72,6 +72,7 @@ class Job:
         plan.exchange.discard(edges + labels)
 
         weights = flat(part.weight_range for part in joined)
+        joins.require_narrow_range(min(weights), max(weights))
         task = task._replace(
             failure_per_vertex=FAILURE_PROBABILITY / sum(part.vertex_count for part in joined),
             weight_range=(min(weights), max(weights)),

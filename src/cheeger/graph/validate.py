@@ -22,7 +22,7 @@ SYMMETRIZERS: dict[str, Callable[[sp.csr_array], sp.csr_array]] = {
 _ROUNDING = 1e-6  # Relative. Weights that once were float32 differ by this much, whatever their type is now.
 _ODD = np.uint64(0xD6E8FEB86659FD93)
 _FOR_EDGES = "; for a list or array of edges, use Graph.from_edges"
-_WIDEST_RANGE = 1e-250  # Lighter weights than this, relative to the heaviest, would underflow in products.
+WIDEST_RANGE = 1e-250  # Lighter weights than this, relative to the heaviest, would underflow in products.
 
 
 class Adjacency(NamedTuple):
@@ -92,7 +92,7 @@ def _copy_if_clean(matrix: sp.csr_array) -> Adjacency | None:
 
 def weight_unit(low: float, high: float) -> float | None:
     """Return what to divide weights from `low` to `high` by, or None if they are out of range."""
-    if not 0 < low <= high < math.inf or low < high * _WIDEST_RANGE:
+    if not 0 < low <= high < math.inf or low < high * WIDEST_RANGE:
         return None
     # Either unit divides exactly. The first makes all unweighted graphs alike, whatever their scale.
     return high if low == high else math.ldexp(0.5, math.frexp(high)[1])
@@ -117,9 +117,9 @@ def _cleaned(original: sp.csr_array, symmetrize: str | None, names: np.ndarray |
         raise ValueError(
             f"{kind} weight on edge {where}: {weight}; weights are similarities, finite and at least 0{remedy}"
         )
-    if matrix.nnz and matrix.data.min() < matrix.data.max() * _WIDEST_RANGE:
+    if matrix.nnz and matrix.data.min() < matrix.data.max() * WIDEST_RANGE:
         where = edge(matrix, matrix.data.argmin())[2]
-        raise ValueError(f"the weight on edge {where} is under {_WIDEST_RANGE:g} times the largest; set it to 0")
+        raise ValueError(f"the weight on edge {where} is under {WIDEST_RANGE:g} times the largest; set it to 0")
     if symmetrize is not None:
         matrix = sp.csr_array(SYMMETRIZERS[symmetrize](matrix))
         if np.isinf(matrix.data).any():
