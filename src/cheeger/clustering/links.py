@@ -6,7 +6,8 @@ import numpy as np
 
 from cheeger.graph.core import Graph
 from cheeger.graph.csr import LABEL, Csr
-from cheeger.runtime.jit import inlined, kernel, signed
+from cheeger.graph.forest import find_root
+from cheeger.runtime.jit import kernel, signed
 from cheeger.runtime.threads import interruptibly
 
 
@@ -35,14 +36,6 @@ def weakest_links(graph: Graph, labels: np.ndarray, k: int) -> Links:
     return Links(np.where(sizes > 1, links.weights * graph.unit, np.nan), np.sort(links.ends, axis=1))
 
 
-@inlined
-def _root(parents: np.ndarray, vertex: int) -> int:
-    while parents[vertex] != vertex:
-        parents[vertex] = parents[parents[vertex]]
-        vertex = signed(parents[vertex])
-    return vertex
-
-
 @kernel
 def _lower_bottlenecks(
     csr: Csr, labels: np.ndarray, vertices: np.ndarray, parents: np.ndarray, exits: Links, links: Links
@@ -50,10 +43,10 @@ def _lower_bottlenecks(
     """Find the heaviest edge out of each piece, and for each cluster the lightest of those."""
     indptr, indices, weights, _ = csr
     for u in vertices:
-        piece = _root(parents, u)
+        piece = find_root(parents, u)
         for arc in range(indptr[u], indptr[u + 1]):
             v = signed(indices[arc])
-            if weights[arc] > exits.weights[piece] and labels[v] == labels[u] and _root(parents, v) != piece:
+            if weights[arc] > exits.weights[piece] and labels[v] == labels[u] and find_root(parents, v) != piece:
                 exits.weights[piece] = weights[arc]
                 exits.ends[piece, 0] = u
                 exits.ends[piece, 1] = v
@@ -81,6 +74,6 @@ def _contract(
         for arc in range(indptr[u], indptr[u + 1]):
             v = signed(indices[arc])
             if v < u and weights[arc] >= least[cluster] and labels[v] == cluster:
-                first, second = _root(parents, u), _root(parents, v)
+                first, second = find_root(parents, u), find_root(parents, v)
                 parents[max(first, second)] = min(first, second)
                 pieces[cluster] -= first != second

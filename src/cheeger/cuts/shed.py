@@ -3,10 +3,11 @@
 import numpy as np
 
 from cheeger.graph.csr import INDEX, LABEL, Csr
+from cheeger.graph.forest import find_root
 from cheeger.linalg.chebyshev import filter_degree, low_pass
 from cheeger.linalg.engine import ROUGH_TOL
 from cheeger.linalg.laplacian import apply_laplacian
-from cheeger.runtime.jit import inlined, kernel, signed
+from cheeger.runtime.jit import kernel, signed
 
 _BAND = 1.3  # The filter damps eigenvalues above this multiple of the target.
 _MOST_DEGREE = 500  # Under so low a target there are few cuts to take, and the Fiedler vector must do.
@@ -49,14 +50,6 @@ def shed(
     return claimed(hills[:, _BEST] < phi), claimed(soft & (hills[:, _QUOTIENT] < _TRUNCATION * target))
 
 
-@inlined
-def _peak_of(peaks: np.ndarray, u: int) -> int:
-    while peaks[u] != u:
-        peaks[u] = peaks[peaks[u]]
-        u = signed(peaks[u])
-    return u
-
-
 @kernel
 def _grow_hills(
     csr: Csr, order: np.ndarray, height: np.ndarray, heaviest: float, peaks: np.ndarray, following: np.ndarray,
@@ -74,7 +67,7 @@ def _grow_hills(
             v, weight = signed(indices[arc]), weights[arc]
             cut += weight if peaks[v] < 0 else -weight
             energy += weight * height[u] * (height[u] - (0.0 if peaks[v] < 0 else 2 * height[v]))
-            other = peak if peaks[v] < 0 else _peak_of(peaks, v)
+            other = peak if peaks[v] < 0 else find_root(peaks, v)
             if other != peak:
                 high, low = (other, peak) if peak == u or height[other] > height[peak] else (peak, other)
                 peaks[low], following[extents[high, 0]], extents[high, 0] = high, low, extents[low, 0]

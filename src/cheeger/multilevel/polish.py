@@ -8,6 +8,7 @@ import numpy as np
 from cheeger.graph.blocks import components, prefetch_row
 from cheeger.graph.contract import contract
 from cheeger.graph.csr import INDEX, LABEL, Csr
+from cheeger.graph.forest import find_root
 from cheeger.multilevel.labels import tally_neighbors
 from cheeger.multilevel.louvain import MARGIN, SWEEPS
 from cheeger.runtime.jit import inlined, kernel, signed
@@ -198,14 +199,6 @@ def reconnect(csr: Csr, finest: np.ndarray, coarser: Sequence[np.ndarray] = ()) 
     return np.where(finest < 0, LABEL(-1), adopt(graph, owners)[groups])
 
 
-@inlined
-def _root(parents: np.ndarray, u: int) -> int:
-    while parents[u] != u:
-        parents[u] = parents[parents[u]]
-        u = parents[u]
-    return u
-
-
 @kernel
 def _keep_heaviest_pieces(
     csr: Csr,
@@ -226,20 +219,20 @@ def _keep_heaviest_pieces(
             continue
         for arc in range(indptr[u], indptr[u + 1]):
             if labels[indices[arc]] == labels[u]:
-                first = _root(parents, u)
-                second = _root(parents, signed(indices[arc]))
+                first = find_root(parents, u)
+                second = find_root(parents, signed(indices[arc]))
                 parents[max(first, second)] = min(first, second)
                 piece_counts[labels[u]] -= first != second
     for u in range(len(mass)):
         if labels[u] >= 0 and piece_counts[labels[u]] > 1:
-            root = _root(parents, u)
+            root = find_root(parents, u)
             masses[root] += mass[u]
             heaviest[labels[u]] = max(heaviest[labels[u]], masses[root])
     for u in range(len(mass)):
         if labels[u] >= 0 and piece_counts[labels[u]] > 1:
             if parents[u] == u and masses[u] == heaviest[labels[u]]:
                 masses[u] = heaviest[labels[u]] = np.inf  # Of equal pieces, the first stays.
-            if masses[_root(parents, u)] < np.inf:
+            if masses[find_root(parents, u)] < np.inf:
                 owners[u] = -1
 
 
