@@ -21,9 +21,9 @@ from benchmarks import inputs
 from benchmarks.timing import best_time, capped_time, header, row
 from cheeger.sklearn import ExpanderClustering
 
-SMALL = ["dolphins", "football", "cora", "power-grid", "digits-knn"]
+SMALL = inputs.present("dolphins", "football", "cora", "power-grid", "digits-knn")
 PATIENCE = 1.5
-LARGE = ["mdual", "dblp-2010"]
+LARGE = inputs.present("mdual", "dblp-2010", otherwise=["knn-2d", "power-law"])
 
 
 def calls(matrix):
@@ -40,7 +40,12 @@ def calls(matrix):
         ]
 
     yield "conductance", lambda: cheeger.conductance(matrix, half), lambda: nx.conductance(graph, half, weight="weight")
-    yield "solve", lambda: cheeger.solve(matrix, b), lambda: nx.resistance_distance(graph, 0, n - 1)
+    yield "solve", lambda: cheeger.solve(matrix, b), None
+    yield (
+        "effective_resistance",
+        lambda: cheeger.effective_resistance(matrix, (0, n - 1)),
+        lambda: nx.resistance_distance(graph, 0, n - 1),
+    )
     yield "fiedler", lambda: cheeger.fiedler(matrix), lambda: spectral_embedding(old, n_components=1, random_state=0)
     yield (
         "spectrum 10",
@@ -88,7 +93,7 @@ def calls(matrix):
 
 def functions(names, compare):
     table = {}
-    for _, ours, _ in calls(inputs.load("power-grid")):  # Load the kernels.
+    for _, ours, _ in calls(inputs.load("chains")):  # Load the kernels.
         ours()
     for name in names:
         for title, ours, theirs in calls(inputs.load(name)):
@@ -110,7 +115,7 @@ def commands():
         "audit g.csv labels.csv", "repair g.csv labels.csv", "decompose g.csv --phi 0.01", "verify g.csv result.json",
         "cut g.csv", "local g.csv 1", "spectrum g.csv",
     ]  # fmt: skip
-    names = ["dolphins", "web-cnr-2000"]
+    names = inputs.present("dolphins", "web-cnr-2000", otherwise=["blobs", "knn-3d"])
     for name in names:
         with tempfile.TemporaryDirectory() as folder:
             edges = sp.triu(inputs.load(name)).tocoo()

@@ -62,7 +62,7 @@ def quality():
         **{f"LFR, mixing {mixing}": lambda mixing=mixing: lfr(mixing, 100_000) for mixing in (0.3, 0.6)},
         **{
             name: lambda name=name: (inputs.load(name), None)
-            for name in ("mdual", "dblp-2010", "web-cnr-2000", "road-ne")
+            for name in inputs.present("mdual", "dblp-2010", "web-cnr-2000", "road-ne", otherwise=["knn-2d"])
         },
     }
     header(

@@ -1,4 +1,4 @@
-"""The graphs that benchmarks run on: real ones from ../shared, and generated ones."""
+"""The graphs that benchmarks run on: generated ones, and the real ones in ../shared if it is there."""
 
 import importlib.util
 from pathlib import Path
@@ -9,20 +9,13 @@ from scipy.sparse.csgraph import connected_components
 from scipy.spatial import KDTree
 
 SHARED = Path(__file__).parents[2] / "shared"
-LARGE_REAL = ["mdual", "road-luxembourg", "road-ne", "email-enron", "musae-facebook", "dblp-2010", "web-cnr-2000"]
-REAL = sorted(path.stem for path in SHARED.glob("graphs/*.npz"))
-# The labels of the others are countries and single entities, not communities.
-LABELLED = [
-    name
-    for name in REAL
-    if (SHARED / "graphs" / f"{name}.labels.npy").exists() and not name.startswith(("as-", "linkage-"))
-]
-SET_ASIDE = LABELLED[::3]  # No constant was tuned on these.
+HAS_SHARED = (SHARED / "graphs").is_dir()
 
 
 def load_peers():
-    if not SHARED.is_dir():
-        raise SystemExit(f"the benchmarks need the baselines and graphs in {SHARED}")
+    """Return the baselines of ../shared, or without it our own set-up of the same libraries."""
+    if not HAS_SHARED:
+        return importlib.import_module("benchmarks.baselines")
     spec = importlib.util.spec_from_file_location("peers", SHARED / "peers.py")
     module = importlib.util.module_from_spec(spec)
     spec.loader.exec_module(module)
@@ -89,6 +82,42 @@ def attached(n, edges_each, skew=1):
     return from_edges(n, later, (later * np.random.default_rng(0).random(len(later)) ** skew).astype(int))
 
 
+def chains(rows, columns):
+    """A grid whose edges are chains of three, which resembles a road map. Its quarters are its labels."""
+    edges = sp.triu(grid(rows, columns)).tocoo()
+    paths = np.column_stack([edges.row, rows * columns + np.arange(2 * edges.nnz).reshape(-1, 2), edges.col])
+    junctions = np.r_[np.arange(rows * columns), np.repeat(edges.row, 2)]
+    labels = 2 * (2 * (junctions // columns) // rows) + 2 * (junctions % columns) // columns
+    return from_edges(len(labels), paths[:, :-1].ravel(), paths[:, 1:].ravel()), labels
+
+
+def blobs(n, count, dimensions=10, k=10):
+    """Return the neighbour graph of overlapping Gaussian blobs, and its labels."""
+    rng = np.random.default_rng(0)
+    labels = rng.integers(count, size=n)
+    points = 1.3 * rng.standard_normal((count, dimensions))[labels] + rng.standard_normal((n, dimensions))
+    nearest = KDTree(points).query(points, k + 1)[1]
+    return from_edges(n, np.repeat(np.arange(n), k + 1), nearest.ravel()), labels
+
+
+def matches(entities):
+    """Return match probabilities among the records of entities, with a few false matches, and each record's entity."""
+    rng = np.random.default_rng(0)
+    labels = np.repeat(np.arange(entities), rng.integers(3, 9, entities))
+    members = sp.csr_array((np.ones(len(labels)), (np.arange(len(labels)), labels)))
+    true = sp.triu(members @ members.T, 1).tocoo()
+    ends = np.c_[true.coords, rng.integers(len(labels), size=(2, entities // 10))]
+    upper = sp.triu(sp.coo_array((rng.uniform(0.5, 1, ends.shape[1]), np.sort(ends, axis=0)), true.shape), 1)
+    return sp.csr_array(upper + upper.T).minimum(1), labels
+
+
+# Small labelled graphs, which stand in for the real ones without ../shared.
+STAND_INS = {
+    "blobs": lambda: blobs(2000, 8),
+    "blocks": lambda: (planted(3000, 12, 12, 0.3), np.arange(3000) // 250),
+    "chains": lambda: chains(40, 30),
+}
+WITH_LABELS = STAND_INS | {"matches": lambda: matches(10_000)}
 # Each takes about the number of edges to make.
 GROWING = {
     "grid": lambda m: grid(int((m / 2) ** 0.5), int((m / 2) ** 0.5)),
@@ -117,6 +146,26 @@ HELD_OUT = {
 }
 
 
+def present(*names, otherwise=tuple(STAND_INS)):
+    """Return these names of real graphs, or without ../shared those of generated ones."""
+    return list(names if HAS_SHARED else otherwise)
+
+
+LARGE_REAL = present(
+    "mdual", "road-luxembourg", "road-ne", "email-enron", "musae-facebook", "dblp-2010", "web-cnr-2000", otherwise=()
+)
+REAL = present(*sorted(path.stem for path in SHARED.glob("graphs/*.npz")))
+# The labels of the others are countries and single entities, not communities.
+LABELLED = present(
+    *(
+        name
+        for name in REAL
+        if (SHARED / "graphs" / f"{name}.labels.npy").exists() and not name.startswith(("as-", "linkage-"))
+    )
+)
+SET_ASIDE = LABELLED[::3]  # No constant was tuned on these.
+
+
 def largest_component(matrix):
     """Return (matrix, mask). The baselines need a connected graph."""
     labels = connected_components(matrix, directed=False)[1]
@@ -125,19 +174,27 @@ def largest_component(matrix):
 
 
 def real(name):
+    """Return a graph whole."""
+    if name in WITH_LABELS:
+        return WITH_LABELS[name]()[0]
+    if build := GENERATED.get(name) or HELD_OUT.get(name):
+        return build()
     return sp.csr_array(sp.load_npz(SHARED / "graphs" / f"{name}.npz")).astype(float)
+
+
+def known_labels(name):
+    return WITH_LABELS[name]()[1] if name in WITH_LABELS else np.load(SHARED / "graphs" / f"{name}.labels.npy")
 
 
 def labelled(name):
     matrix, mask = largest_component(real(name))
-    return matrix, np.load(SHARED / "graphs" / f"{name}.labels.npy")[mask]
+    return matrix, known_labels(name)[mask]
 
 
 def load(name):
     """Return a graph's largest component. A name that ends in "~" has its vertices shuffled."""
     base = name.removesuffix("~")
-    build = GENERATED.get(base) or HELD_OUT.get(base)
-    matrix = largest_component(build() if build else real(base))[0]
+    matrix = largest_component(real(base))[0]
     if name != base:
         order = np.random.default_rng(0).permutation(matrix.shape[0])
         matrix = sp.csr_array(matrix[order][:, order])

@@ -17,7 +17,7 @@ peers = inputs.load_peers()
 SEEDS = range(5)
 RESOLUTIONS = np.geomspace(0.03, 5, 12)
 TIMED = [
-    *["4elt", "sc-worm-neuron", "as-2009", "facebook-ego", *inputs.LARGE_REAL],
+    *inputs.present("4elt", "sc-worm-neuron", "as-2009", "facebook-ego", *inputs.LARGE_REAL, otherwise=()),
     *inputs.GENERATED,
     *inputs.HELD_OUT,
 ]

@@ -18,7 +18,7 @@ import cheeger
 from benchmarks import inputs
 from benchmarks.timing import best_time, header, row
 
-HISTORICAL = "linkage-historical50k"
+HISTORICAL, *OTHERS = inputs.present("linkage-historical50k", "linkage-febrl3", otherwise=["matches"])
 PHI, LEAST_F1 = 0.2, 0.84
 
 
@@ -30,7 +30,7 @@ def tables(name, least_score, copies=1):
     components = connected_components(sp.coo_array((scores, (left, right)), shape=matrix.shape), directed=False)[1]
     matches = pl.DataFrame({"unique_id_l": left, "unique_id_r": right, "match_probability": scores})
     entities = pl.DataFrame({"unique_id": np.arange(matrix.shape[0]), "cluster_id": components})
-    return matches, entities, np.load(inputs.SHARED / "graphs" / f"{name}.labels.npy")
+    return matches, entities, inputs.known_labels(name)
 
 
 def pair_scores(result, truth):
@@ -41,7 +41,7 @@ def pair_scores(result, truth):
 
 
 def quality():
-    for name in (HISTORICAL, "linkage-febrl3"):
+    for name in (HISTORICAL, *OTHERS):
         matches, entities, truth = tables(name, 0.5)
         header(f"phi, on {name}", "entities split", "weight cut", "precision", "recall", "F1")
         row("none", 0, "0%", *(f"{score:.3f}" for score in pair_scores(cheeger.audit(matches, entities), truth)))
@@ -86,7 +86,7 @@ def steps(copies, folder):
 
 
 def speed():
-    header("seconds", "50,578 records", "1,011,560 records")
+    header("seconds", *(f"{copies * inputs.real(HISTORICAL).shape[0]:,} records" for copies in (1, 20)))
     with tempfile.TemporaryDirectory() as folder:
         next(steps(1, folder))  # Loads the kernels.
         for (title, small), (_, large) in zip(steps(1, folder), steps(20, folder), strict=True):

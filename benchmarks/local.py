@@ -10,7 +10,9 @@ import scipy.sparse as sp
 from benchmarks import inputs
 from cheeger import Graph, local_cut
 
-LABELLED = ["digits-knn", "pbmc-knn", "football", "karate", "dolphins", "polbooks", "email-eu-core", "cora"]
+LABELLED = inputs.present(
+    "digits-knn", "pbmc-knn", "football", "karate", "dolphins", "polbooks", "email-eu-core", "cora"
+)
 NIBBLE_SETTINGS = [(alpha, epsilon) for alpha in (0.01, 0.1) for epsilon in (1e-3, 3e-4, 1e-4, 3e-5)]
 
 
@@ -103,7 +105,7 @@ def small_row(name):
 
 def small():
     print("| median ms | local_cut | NetworkX pagerank, no sweep | greedy_source_expansion |\n|---|---|---|---|")
-    for name in ("karate", "dolphins", "football", "polbooks", "digits-knn"):
+    for name in inputs.present("karate", "dolphins", "football", "polbooks", "digits-knn"):
         small_row(name)
 
 

@@ -3,6 +3,7 @@
 python -m benchmarks.quality [labels] [lfr] [worst] [cuts] [audit] [decompose]
 """
 
+import functools
 import sys
 import warnings
 
@@ -114,24 +115,25 @@ def small_clusters(count, rng):
 
 
 def audit():
-    header("audit", "clusters", "ours, s", "SciPy loop, s", "ratio")
-    dblp = inputs.real("dblp-2010")
-    for name, matrix, found in [
-        ("dblp-2010, Leiden's clusters", dblp, peers.leiden(dblp)),
+    """The loop only estimates each cluster's λ2, which is what effort 0 proves. The default effort adds flows."""
+    header("audit", "clusters", "SciPy loop, s", "ours at effort 0, times as fast", "at the default effort")
+    (name,) = inputs.present("dblp-2010", otherwise=["knn-2d"])
+    network = inputs.real(name)
+    for title, matrix, found in [
+        (f"{name}, Leiden's clusters", network, peers.leiden(network)),
         ("clusters of 3 to 29 vertices", *small_clusters(100_000, np.random.default_rng(0))),
     ]:
-        ours, theirs = (
-            best_time(lambda job=job, a=matrix, x=found: job(a, x), 3)[0] for job in (cheeger.audit, scipy_loop)
-        )
-        row(name, f"{found.max() + 1:,}", ours, theirs, theirs / ours)
+        jobs = scipy_loop, functools.partial(cheeger.audit, effort=0), cheeger.audit
+        theirs, *ours = (best_time(functools.partial(job, matrix, found), 3)[0] for job in jobs)
+        row(title, f"{found.max() + 1:,}", theirs, *(theirs / seconds for seconds in ours))
 
 
 def decompose():
     """The baseline has 40 seconds."""
     header("decompose", "phi", "seconds", "weight cut", "over recursive bisection's", "times as fast")
     table = []
-    cheeger.decompose(inputs.load("as-2009"), 0.05)
-    for name in [
+    cheeger.decompose(inputs.load("chains"), 0.05)
+    for name in inputs.present(
         "cora",
         "power-grid",
         "facebook-ego",
@@ -141,7 +143,7 @@ def decompose():
         "road-luxembourg",
         "dblp-2010",
         "web-cnr-2000",
-    ]:
+    ):
         matrix = inputs.load(name)
         for phi in (0.01, 0.05):
             seconds, result = best_time(lambda a=matrix, phi=phi: cheeger.decompose(a, phi))

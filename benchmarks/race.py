@@ -22,7 +22,8 @@ from benchmarks.timing import best_time, capped_time, geometric_mean, header, ro
 
 peers = inputs.load_peers()
 CONTENDERS = Path(__file__).with_name(".contenders.json")
-LONGEST = 300
+FIRST_CAP = 15  # Times our own time.
+LONGEST = 600  # Seconds.
 CLEAR_LOSS = 1.4
 
 
@@ -48,7 +49,7 @@ class Solve:
 
 
 class Spectrum:
-    baselines = (peers.lobpcg_chol, peers.arpack, peers.shift_invert, peers.inverse_lanczos_chol, peers.lobpcg_amg)
+    baselines = (peers.lobpcg_chol, peers.shift_invert, peers.arpack, peers.inverse_lanczos_chol, peers.lobpcg_amg)
 
     def argument(self, matrix):
         return 10
@@ -115,15 +116,19 @@ JOBS = {
 }
 
 
-def fastest_baseline(job, matrix, argument, ours, first_choices):
-    """Return {name: (seconds, answer)} of the contenders, fastest first."""
-    finishers, cap = {}, LONGEST
-    favourites = [peer for name in first_choices for peer in job.baselines if peer.__name__ == name]
-    for group in (favourites, [peer for peer in job.baselines if peer not in favourites]):
-        for peer in group if not finishers else []:
-            found = capped_time(lambda peer=peer: peer(matrix, argument), cap)
+def fastest_baseline(job, matrix, argument, ours, first_choices, cap):
+    """Return {name: (seconds, answer)} of the contenders, fastest first. `cap` is raised until one finishes."""
+    finishers = {}
+    baselines = [peer for name in first_choices for peer in job.baselines if peer.__name__ == name]
+    while not finishers and cap < LONGEST:
+        for peer in baselines or job.baselines:
+            found = capped_time(lambda peer=peer: peer(matrix, argument), cap, budget=0.8)
             if found and job.acceptable(matrix, found[1], ours):
-                finishers[peer.__name__], cap = found, min(cap, CLEAR_LOSS * found[0] + 0.1)
+                finishers[peer.__name__] = found
+                cap = min(cap, CLEAR_LOSS * found[0] + 0.02)
+        if not finishers:
+            baselines = []
+            cap *= 3
     return dict(sorted(((name, found) for name, found in finishers.items() if found[0] <= cap), key=lambda x: x[1][0]))
 
 
@@ -135,7 +140,7 @@ def main():
     parser.add_argument("--all-peers", action="store_true")
     options = parser.parse_args()
     contenders = json.loads(CONTENDERS.read_text()) if CONTENDERS.exists() else {}
-    for matrix in (inputs.grid(100, 90), inputs.planted(5000, 10), inputs.load("power-grid")):  # Load the kernels.
+    for matrix in (inputs.grid(100, 90), inputs.planted(5000, 10), inputs.load("chains")):  # Load the kernels.
         for job in options.jobs:
             JOBS[job].ours(matrix, JOBS[job].argument(matrix))
 
@@ -146,8 +151,11 @@ def main():
         for title in options.jobs:
             job, key = JOBS[title], f"{title} {name}"
             argument = job.argument(matrix)
-            seconds, ours = best_time(lambda job=job, matrix=matrix, argument=argument: job.ours(matrix, argument))
-            found = fastest_baseline(job, matrix, argument, ours, [] if options.all_peers else contenders.get(key, []))
+            seconds, ours = best_time(lambda job=job, matrix=matrix, argument=argument: job.ours(matrix, argument), 1)
+            favourites = [] if options.all_peers else contenders.get(key, [])
+            found = fastest_baseline(
+                job, matrix, argument, ours, favourites, FIRST_CAP * seconds * (4 if favourites else 1)
+            )
             contenders[key], (peer, (their_seconds, theirs)) = list(found), next(iter(found.items()))
             CONTENDERS.write_text(json.dumps(contenders))
             ratios[title][name] = ratio = their_seconds / seconds

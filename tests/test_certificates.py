@@ -8,8 +8,11 @@ from test_spectrum import AWKWARD
 from cheeger import Graph, audit
 from cheeger.linalg.certificate import refute
 from cheeger.linalg.dense import cholesky_bound
-from cheeger.linalg.eigen import Eigenpairs
 from cheeger.linalg.engine import Engine
+from cheeger.linalg.lanes import DOUBLE, ONE
+from cheeger.linalg.laplacian import Laplacian
+from cheeger.linalg.multigrid import jacobi
+from cheeger.linalg.ritz import Eigenpairs
 
 CONNECTED = [name for name in AWKWARD if name != "disconnected"]
 
@@ -66,10 +69,13 @@ def test_faint_bridges_are_certified_and_never_overstated(half, bridge):
     result = assessed([matrix])
     assert 0.89 * gap / 2 <= result.inside_lower[0] <= gap / 2
     assert result.inside_upper[0] == pytest.approx(gap / 2, rel=1e-5, abs=0)
-    engine, nothing = Engine(Graph(matrix).csr), np.empty((matrix.shape[0], 0))
+    levels, nothing = Engine(Graph(matrix).csr).levels, np.empty((matrix.shape[0], 0))
     for seed in range(10):
-        for csr, precondition in [(engine.csr, engine.jacobi()), (engine.levels.csr, engine.levels.cycle())]:
-            assert refute(csr, precondition, 1.01 * gap, nothing, 1e-9, np.random.default_rng(seed)) is not None
+        for precondition in [jacobi(levels.laplacian, DOUBLE), levels.top.cycle(DOUBLE, ONE)]:
+            assert (
+                refute(levels.laplacian, precondition, 1.01 * gap, nothing, 1e-9, np.random.default_rng(seed))
+                is not None
+            )
 
 
 def test_a_wrong_eigenvector_is_refuted_and_replaced():
@@ -83,8 +89,14 @@ def test_a_wrong_eigenvector_is_refuted_and_replaced():
 
 def test_false_certificates_are_as_rare_as_claimed():
     matrix = graphs.barbell(30)
-    engine, target, rng = Engine(Graph(matrix).csr), 1.001 * oracles.eigenvalues(matrix)[1], np.random.default_rng(0)
-    fooled = [refute(engine.csr, engine.jacobi(), target, np.empty((60, 0)), 0.3, rng) is None for _ in range(1000)]
+    laplacian, target, rng = (
+        Laplacian(Graph(matrix).csr),
+        1.001 * oracles.eigenvalues(matrix)[1],
+        np.random.default_rng(0),
+    )
+    fooled = [
+        refute(laplacian, jacobi(laplacian, DOUBLE), target, np.empty((60, 0)), 0.3, rng) is None for _ in range(1000)
+    ]
     assert 0.1 < np.mean(fooled) < 0.3
 
 

@@ -109,6 +109,23 @@ def test_spectrum_solve_and_info(run):
     assert (facts["vertices"], facts["edges"], facts["components"], facts["max_degree"]) == (6, 7, 1, 3)
 
 
+def test_fixed_values_and_resistances(run):
+    Path("held.csv").write_text("Vertex;Value\n\nc;1\nd;0\n")
+    assert run("solve g.csv --fixed held.csv -o x.csv")[0] == 0
+    np.testing.assert_allclose(pl.read_csv("x.csv")["x"], [1] * 3 + [0] * 3, atol=1e-8)
+    assert json.loads(run("solve g.csv held.csv --shift 1000 --json")[1])["solution"][2] == pytest.approx(
+        1 / 3003, 1e-5
+    )
+    for text in ("a,b\nc,d\n", "Source\tTarget\na\tb\n\nc\td\n"):
+        Path("pairs.csv").write_text(text)
+        np.testing.assert_allclose(json.loads(run("resistance g.csv pairs.csv --json")[1])["resistance"], [2 / 3, 1])
+    assert run("resistance g.csv -o r.csv")[0] == 0
+    assert pl.read_csv("r.csv")["resistance"].sum() == pytest.approx(5)  # Foster's theorem.
+    Path("pairs.csv").write_text("a,b\nc,z\n")
+    assert "line 2: vertex 'z' is not in the graph" in run("resistance g.csv pairs.csv")[2]
+    assert "--fixed" in run("solve g.csv")[2]
+
+
 @pytest.mark.parametrize(
     ("line", "cause"),
     [

@@ -11,6 +11,7 @@ from hypothesis import strategies as st
 
 from cheeger import Graph, audit, decompose, repair, verify
 from cheeger.cuts.shed import shed
+from cheeger.linalg.laplacian import Laplacian
 
 
 def provable(matrix, mask, keep_degrees):
@@ -64,7 +65,7 @@ def test_larger_graphs(matrix, keep_degrees):
 
 def test_one_vector_sheds_nearly_all_appendages_and_nothing_else():
     matrix = with_tails(graphs.expander(3000), 200, 10)
-    labels = shed(Graph(matrix).csr, 0.02, np.ones(5000), 500.0, np.random.default_rng(0))[1]
+    labels = shed(Laplacian(Graph(matrix).csr), 0.02, np.ones(5000), 500.0, np.random.default_rng(0))[1]
     assert labels.max() >= 190
     assert not labels[:3000].any()
     result = decompose(matrix, 0.02, effort=0)

@@ -13,10 +13,10 @@ from cheeger.cuts.objective import worst_conductance
 from cheeger.cuts.polish import polished
 from cheeger.cuts.refine import refine
 from cheeger.cuts.sweep import sweep_profile
-from cheeger.linalg.eigen import Eigenpairs
 from cheeger.linalg.engine import Engine
 from cheeger.linalg.graded import graded_eigenpairs
 from cheeger.linalg.islands import find_islands
+from cheeger.linalg.ritz import Eigenpairs
 
 
 def check_spectrum(weights, k, normalized=True, tol=1e-5):

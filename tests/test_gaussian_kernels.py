@@ -102,6 +102,17 @@ def linear_systems(kernel, _):
         assert np.linalg.norm(laplacian(x) - b) <= 1.01e-8 * np.linalg.norm(b)
 
 
+@covers("effective_resistance")
+def resistances(kernel, _):
+    """The heaviest edge's ends are so close that faint edges cannot matter."""
+    weights = kernel.weights
+    u, v = np.unravel_index(weights.argmax(), weights.shape)
+    leaky = np.diag(weights.sum(axis=1) + 1e-11 * weights.max()) - weights
+    current = np.eye(len(weights))[u] - np.eye(len(weights))[v]
+    expected = current @ np.linalg.solve(leaky, current)
+    assert cheeger.effective_resistance(kernel.graph, (u, v)) == pytest.approx(expected, rel=1e-5)
+
+
 @covers("sweep_cut", "sparsest_cut", "balanced_cut", "improve_cut", "local_cut")
 def cuts(kernel, _):
     graph = kernel.graph

@@ -8,7 +8,8 @@ from test_spectrum import AWKWARD
 
 from cheeger import ConvergenceError, Graph, Solver, solve
 from cheeger.linalg.engine import Engine
-from cheeger.linalg.lanes import ONE
+from cheeger.linalg.lanes import DOUBLE, ONE
+from cheeger.linalg.laplacian import Laplacian
 from cheeger.linalg.multigrid import hierarchy
 
 
@@ -19,7 +20,7 @@ def test_true_residual_meets_rtol(name):
     b = laplacian @ np.random.default_rng(0).normal(size=(matrix.shape[0], 3))
     x = Solver(matrix).solve(b, 1e-10)
     assert (np.linalg.norm(laplacian @ x - b, axis=0) <= 1e-10 * np.linalg.norm(b, axis=0)).all()
-    assert np.array_equal(x[:, 1], solve(matrix, b[:, 1], 1e-10))
+    assert np.linalg.norm(laplacian @ solve(matrix, b[:, 1], 1e-10) - b[:, 1]) <= 1e-10 * np.linalg.norm(b[:, 1])
 
 
 @given(graphs.small_graphs(connected=False, loops=True))
@@ -67,10 +68,10 @@ def test_shifted_solve(name, share):
 @pytest.mark.parametrize("name", [name for name in AWKWARD if name != "disconnected"])
 def test_cycle_is_symmetric_and_positive_as_the_certificate_requires(name):
     csr = Graph(AWKWARD[name]()).csr
-    cycle, images = hierarchy(csr).cycle(ONE * 12), []
-    centered = np.pad(np.eye(csr.n) - 1 / csr.n, ((0, 0), (0, -csr.n % 12)))
-    for first in range(0, csr.n, 12):
-        cycle(centered[:, first : first + 12].copy(), image := np.empty((csr.n, 12)))
+    cycle, images = hierarchy(Laplacian(csr)).cycle(DOUBLE, ONE * 16), []
+    centered = np.pad(np.eye(csr.n) - 1 / csr.n, ((0, 0), (0, -csr.n % 16)))
+    for first in range(0, csr.n, 16):
+        cycle(centered[:, first : first + 16].copy(), image := np.empty((csr.n, 16))).run()
         images.append(image - image.mean(axis=0))
     inverse = np.hstack(images)[:, : csr.n]
     np.testing.assert_allclose(inverse, inverse.T, atol=1e-9 * np.abs(inverse).max())

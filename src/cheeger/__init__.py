@@ -33,6 +33,7 @@ _MODULES = {
     "io.networks": ["write_graph"],
     "io.read": ["read_graph"],
     "io.saved": ["load_result", "save_result"],
+    "linalg.resistance": ["effective_resistance"],
     "linalg.solver": ["Solver", "solve"],
     "linalg.spectrum": ["fiedler", "rayleigh_quotient", "spectrum"],
     "report.page": ["write_report"],
@@ -77,6 +78,7 @@ if TYPE_CHECKING:
     from cheeger.io.read import read_graph as read_graph
     from cheeger.io.saved import load_result as load_result
     from cheeger.io.saved import save_result as save_result
+    from cheeger.linalg.resistance import effective_resistance as effective_resistance
     from cheeger.linalg.solver import Solver as Solver
     from cheeger.linalg.solver import solve as solve
     from cheeger.linalg.spectrum import fiedler as fiedler

@@ -13,8 +13,8 @@ from cheeger.cuts.objective import Objective, worst_conductance
 from cheeger.graph.blocks import components, split
 from cheeger.graph.contract import contract
 from cheeger.graph.csr import LABEL, Csr
-from cheeger.linalg.eigen import Eigenpairs
 from cheeger.linalg.engine import ROUGH_TOL, Bound, Engine
+from cheeger.linalg.ritz import Eigenpairs
 from cheeger.runtime.progress import announce
 
 _MOST_EIGENVECTORS = 64  # Beyond this, n x k arrays would dominate time and memory; a lower eigenvalue stands in.

@@ -87,7 +87,7 @@ def _cut_large(csr: Csr, demand: Settings) -> np.ndarray:
     # Appendages go first, even beside a balanced cut: they cost far less, and without them it may not be needed.
     # Those that only hold the eigenvalue down go once no sparse cut is left, and flows have failed.
     levels, rng = engine.levels, np.random.default_rng(demand.seed)
-    sparse, soft = shed(levels.csr, demand.phi, levels.inward(vectors[:, 0]), _APPENDAGE * csr.mass.sum(), rng)
+    sparse, soft = shed(levels.laplacian, demand.phi, levels.inward(vectors[:, 0]), _APPENDAGE * csr.mass.sum(), rng)
     parts = levels.outward(sparse if is_sparse else soft)
     if parts[side].any() or (balanced and parts.any()):
         return parts

@@ -8,6 +8,7 @@ from cheeger.graph.blocks import prefetch_row
 from cheeger.graph.contract import contract
 from cheeger.graph.csr import INDEX, LABEL, Csr
 from cheeger.linalg.chebyshev import low_pass
+from cheeger.linalg.laplacian import Laplacian
 from cheeger.runtime.jit import kernel
 from cheeger.runtime.prefetch import prefetch
 from cheeger.runtime.threads import checkpoint
@@ -75,7 +76,7 @@ def _spectral_cells(csr: Csr, rng: np.random.Generator) -> tuple[np.ndarray, int
     # A random graph's spectrum begins at 1 - 2 / sqrt(d), where d is the effective number of neighbours.
     neighbors = (degrees @ degrees) / (csr.weights @ csr.weights)
     bulk = degrees.sum() / csr.mass.sum() * max(1 - 2 / np.sqrt(neighbors), 0.3)
-    noise = low_pass(csr, bulk, 0.6 * bulk, rng, columns=12)
+    noise = low_pass(Laplacian(csr), bulk, 0.6 * bulk, rng, columns=12)
     bits = int(np.log2(csr.arcs) / 2) - 1
     strengths, axes = np.linalg.eigh(noise.T @ noise)
     # Half-way to equal strengths: weaker clusters get a say, and directions that hold only noise stay quiet.

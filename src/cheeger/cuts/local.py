@@ -23,7 +23,7 @@ from cheeger.graph.core import Graph, as_graph
 from cheeger.graph.csr import Csr
 from cheeger.linalg.dense import lapack_eigenpairs
 from cheeger.linalg.lanczos import lanczos
-from cheeger.linalg.laplacian import quotient
+from cheeger.linalg.laplacian import Laplacian, quotient
 from cheeger.runtime.arguments import effort_level
 from cheeger.runtime.threads import serial_blas
 
@@ -208,7 +208,7 @@ def _cohesion(csr: Csr, mask: np.ndarray, needed: float, rng: np.random.Generato
     if inner.n <= 60:
         gap = float(lapack_eigenpairs(inner, 1)[0][0])
     else:
-        gap = quotient(inner, lanczos(inner, rng.standard_normal(inner.n), 0.05, needed)[0])
+        gap = quotient(inner, lanczos(Laplacian(inner), rng.standard_normal(inner.n), 0.05, needed)[0])
     return min(max(gap, 1e-16), 1.0)
 
 

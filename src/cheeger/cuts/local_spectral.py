@@ -19,7 +19,8 @@ from cheeger.graph.core import Graph, as_graph
 from cheeger.linalg.dense import lapack_eigenpairs
 from cheeger.linalg.engine import DENSE_SIZE, ROUGH_TOL, Bound, Engine, engine_of
 from cheeger.linalg.laplacian import apply_laplacian, centered, energy
-from cheeger.linalg.system import System, with_ground
+from cheeger.linalg.refinement import solve_vector
+from cheeger.linalg.system import Grounded, System
 from cheeger.runtime.arguments import fraction
 from cheeger.runtime.progress import announce
 from cheeger.runtime.threads import serial_blas
@@ -142,7 +143,7 @@ class _Problem:
         # The subspace's eigenvalues. Their vectors are `basis.T @ rotation`, and a small graph needs no basis.
         self.values = self.rotation = np.empty(0)
         self.basis: np.ndarray | None = None
-        self._grounded: tuple[float, System] | None = None
+        self._grounded: tuple[float, Grounded] | None = None
 
     def solve(self, kappa: float) -> tuple[np.ndarray, float]:
         """Return the optimal vector and its multiplier."""
@@ -243,8 +244,8 @@ class _Problem:
         shift = min(shift, -1e-12)
         # A hierarchy for L alone is a poor preconditioner for L + cD, which is the Laplacian of a grounded graph.
         if self._grounded is None or not 1 / 3 < shift / self._grounded[0] < 3:
-            self._grounded = shift, System(with_ground(self.csr, -shift))
-        return self._grounded[1].solve(np.append(b, 0.0), rtol)[:-1]
+            self._grounded = shift, Grounded(self.engine or System(self.csr, self.components), -shift * self.csr.mass)
+        return solve_vector(self._grounded[1], b, rtol)
 
 
 def _diagonal_solution(values: np.ndarray, seed: np.ndarray, kappa: float) -> tuple[np.ndarray, float]:

@@ -6,7 +6,7 @@ from cheeger.graph.csr import INDEX, LABEL, Csr
 from cheeger.graph.forest import find_root
 from cheeger.linalg.chebyshev import filter_degree, low_pass
 from cheeger.linalg.engine import ROUGH_TOL
-from cheeger.linalg.laplacian import apply_laplacian
+from cheeger.linalg.laplacian import Laplacian
 from cheeger.runtime.jit import kernel, signed
 
 _BAND = 1.3  # The filter damps eigenvalues above this multiple of the target.
@@ -16,7 +16,7 @@ _CUT, _MASS, _ENERGY, _SQUARE, _QUOTIENT, _BEST = range(6)
 
 
 def shed(
-    csr: Csr, phi: float, fiedler: np.ndarray, heaviest: float, rng: np.random.Generator
+    laplacian: Laplacian, phi: float, fiedler: np.ndarray, heaviest: float, rng: np.random.Generator
 ) -> tuple[np.ndarray, np.ndarray]:
     """Return two labellings of disjoint light sets, from 1 up, with 0 for the rest.
 
@@ -25,10 +25,11 @@ def shed(
     Low-pass noise is a mixture of all those eigenvectors, so its magnitude has a hill on each appendage. One sweep from
     the top grows all the hills at once, and each remembers its sparsest extent.
     """
+    csr = laplacian.csr
     target = 2 * phi / (1 - 2 * ROUGH_TOL)
     height = np.abs(fiedler)
     if filter_degree(csr.n, _BAND * target, target) <= _MOST_DEGREE:
-        height = np.linalg.norm(low_pass(csr, _BAND * target, target, rng), axis=1)
+        height = np.linalg.norm(low_pass(laplacian, _BAND * target, target, rng), axis=1)
     height /= height.max()
     order, n = np.argsort(-height).astype(INDEX), csr.n
     peaks, following, extents, hills = (
@@ -39,7 +40,7 @@ def shed(
     )
     _grow_hills(csr, order, height, heaviest, peaks, following, extents, hills)
     # At a peak, the vector is close to the one eigenvector that dominates there, and shows its eigenvalue.
-    soft = apply_laplacian(csr, height) < target * csr.mass * height
+    soft = laplacian.apply(height) < target * csr.mass * height
 
     def claimed(wanted: np.ndarray) -> np.ndarray:
         chosen = np.flatnonzero(wanted & (extents[:, 2] > 0))

@@ -10,6 +10,8 @@ from cheeger.runtime.jit import driver_subroutine, inlined, kernel, signed, subr
 from cheeger.runtime.prefetch import prefetch
 from cheeger.runtime.threads import interruptibly, pieces, run_pieces
 
+_NEARLY_ALL = 0.9  # Of the vertices. Once a search has queued these, a small world has most edges still to read.
+
 
 class Components(NamedTuple):
     """Components are numbered in the order of their first vertices."""
@@ -177,11 +179,6 @@ def subgraph(csr: Csr, mask: np.ndarray, loops: np.ndarray | None = None) -> Csr
     return split(csr, mask.astype(LABEL) - 1, 1, loops).csr
 
 
-def renumbered(csr: Csr, order: np.ndarray) -> Csr:
-    """Return the graph whose vertex i is `order[i]`."""
-    return split(csr, np.zeros(csr.n, LABEL), 1, order=order).csr
-
-
 @kernel
 def _search(csr: Csr, waiting: np.ndarray, labels: np.ndarray, order: np.ndarray) -> tuple[int, int, int]:
     """`waiting` holds each vertex's cluster until the vertex is queued, and -1 afterwards."""
@@ -202,6 +199,8 @@ def _search(csr: Csr, waiting: np.ndarray, labels: np.ndarray, order: np.ndarray
             prefetch(indices, indptr[order[min(head + 6, tail - 1)]])
             head += 1
             labels[u] = count
+            if tail > _NEARLY_ALL * len(labels) and not _has_waiting_neighbor(csr, u, waiting, cluster):
+                continue
             for arc in range(indptr[u], indptr[u + 1]):
                 v = indices[arc]
                 fresh = waiting[v] == cluster  # Unpredictable, so used as a number and not as a branch.
@@ -210,6 +209,15 @@ def _search(csr: Csr, waiting: np.ndarray, labels: np.ndarray, order: np.ndarray
                 tail += fresh
         count, deepest = count + 1, max(deepest, depth)
     return count, tail, deepest
+
+
+@inlined
+def _has_waiting_neighbor(csr: Csr, u: int, waiting: np.ndarray, cluster: int) -> bool:
+    """A pass that writes nothing is several times faster."""
+    for arc in range(csr.indptr[u], csr.indptr[u + 1]):  # noqa: SIM110  (Numba has no generators)
+        if waiting[csr.indices[arc]] == cluster:
+            return True
+    return False
 
 
 @kernel

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Hashable, Iterable, Sequence
 from functools import cached_property
-from typing import Any, TypeVar
+from typing import Any, TypeAlias, TypeVar
 
 import numpy as np
 import scipy.sparse as sp
@@ -194,6 +194,10 @@ class Graph:
         return f"<Graph: {self.n:,} vertices, {self.m:,} edges{self.origin and '. ' + self.origin}>"
 
 
-def as_graph(g: Any) -> Graph:
+# What a call takes as its graph: a `Graph`, or anything that `Graph` takes. NetworkX, igraph and frames are optional.
+GraphLike: TypeAlias = Graph | sp.sparray | sp.spmatrix | np.ndarray | Any
+
+
+def as_graph(g: GraphLike) -> Graph:
     """Return `g` itself if it is a `Graph`, so that what it has computed is reused."""
     return g if isinstance(g, Graph) else Graph(g)

@@ -108,6 +108,15 @@ class NameIndex:
             ]
         return positions
 
+    def known_positions(self, names: Iterable[Hashable], argument: str) -> np.ndarray:
+        """Return the position of each name, or raise `ValueError` for those that the graph lacks."""
+        names = as_array(names)
+        positions = self.positions(names)
+        if (positions < 0).any():
+            unknown = examples(names[positions < 0].tolist())
+            raise ValueError(f"unknown vertex in {argument}: {unknown}; use names from the graph")
+        return positions
+
     def resolve(self, members: Any, argument: str) -> np.ndarray:
         """Return the sorted positions of one name, several names, or a mask of n booleans."""
         single = isinstance(members, str) or not isinstance(members, Iterable)
@@ -123,10 +132,7 @@ class NameIndex:
             if len(members) != self._n:
                 raise ValueError(f"{argument} is a mask of {len(members)} booleans, but there are {self._n} vertices")
             return np.flatnonzero(members)
-        positions = self.positions(members)
-        if (positions < 0).any():
-            unknown = examples([members[i] for i in np.flatnonzero(positions < 0)])
-            raise ValueError(f"unknown vertex in {argument}: {unknown}; use names from the graph")
+        positions = self.known_positions(members, argument)
         vertices = np.unique(positions)
         if len(positions) == self._n > 2 and len(vertices) <= 2:
             raise ValueError(f"{argument} looks like a mask of numbers; convert it to booleans, or give vertex names")

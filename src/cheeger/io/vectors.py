@@ -11,6 +11,7 @@ from cheeger.io.keyed import as_written, open_keyed, require_known_order, vertex
 from cheeger.io.options import Options
 from cheeger.io.source import File, load
 from cheeger.io.table import tokens
+from cheeger.io.table.base import Column, Table
 from cheeger.io.table.text import open_text
 from cheeger.io.table.titles import VERTEX, plain
 from cheeger.io.table.tokens import Dialect
@@ -18,8 +19,8 @@ from cheeger.io.table.tokens import Dialect
 _WHOLE_LINES = Dialect("\r", marks=b"")  # No text holds a carriage return.
 
 
-def read_values(path: File, graph: Graph, options: Options) -> np.ndarray:
-    """Return an n x r array from rows `vertex,value,...`. Vertices not listed have 0."""
+def read_values(path: File, graph: Graph, options: Options) -> tuple[np.ndarray, np.ndarray]:
+    """Return an n x r array from rows `vertex,value,...`, and the mask of the vertices listed. The others have 0."""
     source = load(path)
     with source.blamed():
         table = open_keyed(source, options, graph)
@@ -31,13 +32,11 @@ def read_values(path: File, graph: Graph, options: Options) -> np.ndarray:
         else:
             key = (titled or [column for column in table.columns if column.is_index] or table.columns)[0]
             columns = [column for column in table.columns if column is not key and not column.is_index]
-            vertices = vertex_names(table, [key], graph)
-            positions = graph.name_index.positions(vertices)
-            repeated = ~pl.Series(positions).is_first_distinct().to_numpy()
-            for fault, rows in {"is not in the graph": positions < 0, "repeats": repeated}.items():
-                if rows.any():
-                    row = int(rows.argmax())
-                    raise ValueError(f"{table.place(row)}: vertex {examples(vertices[row : row + 1])} {fault}")
+            positions = _positions(table, key, graph)
+            if len(repeats := np.flatnonzero(~pl.Series(positions).is_first_distinct().to_numpy())):
+                raise ValueError(
+                    f"{table.place(int(repeats[0]))}: vertex {examples(graph.names[positions[repeats[:1]]])} repeats"
+                )
         if not columns:
             raise ValueError("the table has only a column of vertices; add their values beside them")
         values = np.zeros((graph.n, len(columns)))
@@ -48,7 +47,27 @@ def read_values(path: File, graph: Graph, options: Options) -> np.ndarray:
             if not np.isfinite(numbers).all():
                 raise ValueError(f"{table.place(int(np.isfinite(numbers).argmin()))}: values must be finite")
             values[positions, index] = numbers
-        return values
+        return values, np.bincount(positions, minlength=graph.n) > 0
+
+
+def read_pairs(path: File, graph: Graph, options: Options) -> np.ndarray:
+    """Return the positions of the two vertices that begin each row, as an array with two columns."""
+    source = load(path)
+    with source.blamed():
+        table = open_keyed(source, options, graph)
+        columns = [column for column in table.columns if not column.is_index]
+        if len(columns) < 2:
+            raise ValueError("the table has one column; give two vertices in each row")
+        return np.column_stack([_positions(table, column, graph) for column in columns[:2]])
+
+
+def _positions(table: Table, column: Column, graph: Graph) -> np.ndarray:
+    vertices = vertex_names(table, [column], graph)
+    positions = graph.name_index.positions(vertices)
+    if (positions < 0).any():
+        row = int(positions.argmin())
+        raise ValueError(f"{table.place(row)}: vertex {examples(vertices[row : row + 1])} is not in the graph")
+    return positions
 
 
 def read_members(path: File, graph: Graph, encoding: str = "utf-8") -> np.ndarray:

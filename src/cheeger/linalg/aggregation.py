@@ -8,7 +8,7 @@ import numpy as np
 
 from cheeger.graph.csr import LABEL, Csr
 from cheeger.runtime.jit import inlined, kernel
-from cheeger.runtime.threads import interruptibly, pieces, run_pieces
+from cheeger.runtime.threads import interruptibly
 
 _STRONG = 0.5  # Share of its heaviest edge that must hold a vertex to its group.
 _TIE = 0.1  # Share of its degree that must; a dense graph without triangles gets a lower one.
@@ -18,27 +18,15 @@ _SAMPLE = 16  # Arcs looked at to estimate how many neighbours two vertices shar
 _FREE = -1
 
 
-def aggregate(csr: Csr) -> tuple[np.ndarray, int, np.ndarray]:
-    """Return each vertex's group, the number of groups, and the degrees."""
-    scales, tie = np.empty((csr.n, 2)), _TIE
-    run_pieces(pieces(csr.indptr), _degrees_and_heaviest, csr, scales)
+def aggregate(csr: Csr, scales: np.ndarray) -> tuple[np.ndarray, int]:
+    """Return each vertex's group and the number of groups. `scales` are those of the `Laplacian`."""
+    tie = _TIE
     while True:
         groups = np.full(csr.n, _FREE, LABEL)
         count = interruptibly(csr.arcs, _aggregate, csr, scales, tie, groups, np.zeros(csr.n))
         if count <= 0.6 * csr.n or tie * csr.n < 1:
-            return groups, count, scales[:, 0]
+            return groups, count
         tie /= 4
-
-
-@kernel
-def _degrees_and_heaviest(start: int, stop: int, csr: Csr, scales: np.ndarray) -> None:
-    indptr, _, weights, _ = csr
-    for u in range(np.uint32(start), np.uint32(stop)):
-        degree = heaviest = 0.0
-        for arc in range(indptr[u], indptr[u + 1]):
-            degree += weights[arc]
-            heaviest = max(heaviest, weights[arc])
-        scales[u, 0], scales[u, 1] = degree, heaviest
 
 
 @kernel

@@ -1,106 +1,298 @@
-"""Preconditioned conjugate gradients on L - shift M, off the constant vector. It both solves and certifies."""
+"""Preconditioned conjugate gradients on L - shift M, off the constant vector. It both solves and certifies.
+
+Each column of a panel is a run of its own. An iteration is one `Program`, whose serial steps do the scalar arithmetic.
+"""
+
+from typing import NamedTuple
 
 import numpy as np
 
-from cheeger.graph.csr import Csr
-from cheeger.linalg.lanes import ONE, rows
-from cheeger.linalg.laplacian import laplacian_row
-from cheeger.linalg.multigrid import Preconditioner
-from cheeger.runtime.jit import kernel
-from cheeger.runtime.threads import checkpoint, even_pieces, pieces, run_pieces
+from cheeger.linalg.lanes import DOUBLE, Precision, Width, aligned_empty, double_rows, plus, rows, width_of, zero
+from cheeger.linalg.laplacian import Laplacian, Packed, laplacian_row
+from cheeger.linalg.panels import Preconditioner, copy, projection, take_sums, vertex_spans
+from cheeger.runtime.calls import Span
+from cheeger.runtime.jit import inlined
+from cheeger.runtime.programs import Program, serial, step
+from cheeger.runtime.threads import MOST_PIECES
+
+# The states of a column.
+RUNNING = 0
+CONVERGED = 1
+NOT_POSITIVE = 2  # `direction` has a Rayleigh quotient of at most the shift.
+BROKE_DOWN = 3  # The preconditioner is not positive definite to working precision.
+
+_SUDDEN_DROP = 100  # After it, the sum that rounding has left in the residual is large beside the rest.
+
+
+class Equation(NamedTuple):
+    """The matrix L - shift M, and the weights of the norm in which residuals are measured."""
+
+    laplacian: Laplacian
+    norm_weights: np.ndarray
+    shift: float = 0.0
+
+    def residual(self, b: np.ndarray, x: np.ndarray, result: np.ndarray) -> Program:
+        """Write b - (L - shift M) x to `result`, in double precision up to the final rounding."""
+        graph = self.laplacian.packed(DOUBLE)
+        return _residual(self.laplacian.spans(x), graph, float(self.shift), b, x, result, width_of(x))
+
+
+class _Vectors(NamedTuple):
+    x: np.ndarray  # Always in double precision.
+    residual: np.ndarray
+    direction: np.ndarray
+    work: np.ndarray  # The preconditioned residual, and then the direction's product.
+
+
+class _Scalars(NamedTuple):
+    """One number for each column."""
+
+    state: np.ndarray
+    goal: np.ndarray
+    norm: np.ndarray
+    alignment: np.ndarray  # r'Zr, or infinity to forget the last direction.
+    mean: np.ndarray  # Of Zr, by mass.
+    memory: np.ndarray  # The share of the last direction in the next.
+    length: np.ndarray
+    residual_sum: np.ndarray  # It would be 0 but for rounding.
+    drift: np.ndarray  # That sum over the total mass.
+    recenter: np.ndarray  # Entry 0 says whether the drift must be removed a second time.
 
 
 class ConjugateGradients:
-    """The state of one run from x = 0. The caller decides when to stop.
+    """Runs from x = 0, for as many panels as are given to `start`.
 
     With `deflate` (M-orthonormal columns, M-orthogonal to the constant) the run stays M-orthogonal to those too.
-    `norm` is the residual's 2-norm, or with `by_mass` its M^-1 norm.
     """
 
     def __init__(
-        self, csr: Csr, precondition: Preconditioner, b: np.ndarray, shift: float = 0.0, *, by_mass: bool = False,
+        self,
+        equation: Equation,
+        precondition: Preconditioner,
+        precision: Precision,
+        width: Width,
         deflate: np.ndarray | None = None,
-    ) -> None:  # fmt: skip
-        self._csr, self._precondition, self._shift, self._deflate = csr, precondition, float(shift), deflate
-        self._by_mass, self._total_mass = by_mass, float(csr.mass.sum())
-        self._edge_spans, self._vertex_spans = pieces(csr.indptr), even_pieces(csr.n)
-        self.x, self.direction, self.residual = np.zeros(csr.n), np.zeros(csr.n), b.copy()
-        self._work = np.zeros(csr.n)
-        self._alignment, self.steps = np.inf, 0
-        self._advance(0.0, float(b.sum()))
+    ) -> None:
+        laplacian = equation.laplacian
+        shape = laplacian.n, len(width)
+        vectors = _Vectors(aligned_empty(*shape), *(aligned_empty(*shape, dtype=precision) for _ in range(3)))
+        scalars = _Scalars(*np.zeros((len(_Scalars._fields), len(width))))
+        self.x, self._residual, self.direction, _ = vectors
+        self.states = scalars.state
+        self.norms = scalars.norm
+        self._equation = equation
+        self._scalars = scalars
 
-    def step(self) -> bool:
-        """Take one step, or return False if `direction` has a Rayleigh quotient of at most `shift`."""
-        checkpoint()
-        mass, residual, work = self._csr.mass, self.residual, self._work
-        self._precondition(residual[:, None], work[:, None])
-        if self._deflate is not None:
-            work -= self._deflate @ ((mass * work) @ self._deflate)
-        alignment, moment = _totals(run_pieces(self._vertex_spans, _align, residual, work, mass))
-        mean = moment / self._total_mass
-        alignment -= mean * self._residual_sum
-        if not 0 < alignment < np.inf:
-            raise FloatingPointError("the preconditioner is not positive definite to working precision")
-        run_pieces(self._vertex_spans, _turn, self.direction, work, mean, alignment / self._alignment)
-        products = run_pieces(self._edge_spans, _shifted_product, self._csr, self._shift, self.direction, work)
-        curvature, product_sum = _totals(products)
-        if not curvature > 0:
+        graph = laplacian.packed(precision)
+        total_mass = laplacian.total_mass
+        spans = vertex_spans(self.direction, 2)
+        sums = np.zeros((MOST_PIECES, 2, len(width)))  # Each piece leaves two sums for the next serial step.
+        keep_work = keep_residual = Program()
+        if deflate is not None:
+            weighted = laplacian.csr.mass[:, None] * deflate
+            keep_work = projection(vectors.work, deflate, weighted)
+            keep_residual = projection(vectors.residual, weighted, deflate)
+        recenter = _recenter(spans, graph.mass, equation.norm_weights, vectors.residual, scalars, sums, width)
+        recenter += _measure(serial(), scalars, sums, total_mass, True, False)
+        self._clear = _clear(spans, vectors, width)
+        self._settle = keep_residual + recenter
+        self._iteration = (
+            _stop_if_done(serial(), scalars)
+            + precondition(vectors.residual, vectors.work)
+            + keep_work
+            + _align(spans, graph.mass, vectors, sums, width)
+            + _choose_direction(serial(), scalars, sums, total_mass)
+            + _turn(spans, vectors, scalars, width)
+            + _multiply(laplacian.spans(self.direction), graph, precision(equation.shift), vectors, sums, width)
+            + _choose_length(serial(), scalars, sums, total_mass)
+            + _advance(spans, graph.mass, equation.norm_weights, vectors, scalars, sums, width)
+            + _measure(serial(), scalars, sums, total_mass, False, deflate is not None)
+            + self._settle
+        )
+
+    def start(self, b: np.ndarray) -> None:
+        (self._clear + copy(b, self._residual)).run()
+        self._scalars.alignment[:] = np.inf
+        self._take_residual()
+
+    def refresh(self, b: np.ndarray) -> None:
+        """Replace the residual, which is updated by recurrence and gathers rounding, by the true one."""
+        expected = self.norms.copy()
+        self._equation.residual(b, self.x, self._residual).run()
+        self._take_residual()
+        # The last direction is conjugate only to a residual that has barely changed.
+        self._scalars.alignment[~(self.norms < 1.1 * expected)] = np.inf
+
+    def _take_residual(self) -> None:
+        self._scalars.drift[:] = 0
+        for _ in range(2):  # The first pass finds the drift, and the second removes it.
+            self._scalars.recenter[0] = True
+            self._settle.run()
+        self.states[:] = RUNNING
+
+    def iterate(self, goals: np.ndarray | float, most_steps: int) -> None:
+        """Go on until every column's norm is at most its goal, or the column has failed. `states` tell which."""
+        self._scalars.goal[:] = goals
+        self._iteration.run(most_steps)
+        self.states[(self.states == RUNNING) & (self.norms <= goals)] = CONVERGED
+
+
+@step
+def _stop_if_done(_: Span, scalars: _Scalars) -> bool:
+    """Columns that have reached their goal go on with the others, which costs nothing."""
+    for lane in range(len(scalars.state)):
+        if scalars.state[lane] == RUNNING and not scalars.norm[lane] <= scalars.goal[lane]:
             return False
-        self._alignment, self.steps, norm = alignment, self.steps + 1, self.norm
-        self._advance(alignment / curvature, self._residual_sum - alignment / curvature * product_sum)
-        if self.norm < norm / 100:  # The sum that rounding left behind is now large beside the residual.
-            self._advance(0.0, self._residual_sum)
-        return True
-
-    def _advance(self, length: float, residual_sum: float) -> None:
-        mass = self._csr.mass
-        if self._deflate is not None:
-            self.residual -= mass * (self._deflate @ ((self.residual - length * self._work) @ self._deflate))
-        arguments = self.x, self.residual, self.direction, self._work, mass, length, residual_sum / self._total_mass
-        square, self._residual_sum = _totals(run_pieces(self._vertex_spans, _advance, *arguments, self._by_mass))
-        self.norm = float(np.sqrt(square))
+    return True
 
 
-def _totals(pairs: list[tuple[float, float]]) -> tuple[float, float]:
-    return pairs[0] if len(pairs) == 1 else (sum(pair[0] for pair in pairs), sum(pair[1] for pair in pairs))
+@step
+def _choose_direction(_: Span, scalars: _Scalars, sums: np.ndarray, total_mass: float) -> None:
+    for lane in range(len(scalars.state)):
+        alignment, moment = take_sums(sums[:, :, lane])
+        scalars.mean[lane] = moment / total_mass
+        alignment -= scalars.mean[lane] * scalars.residual_sum[lane]
+        if not 0 < alignment < np.inf:
+            _halt(scalars, lane, BROKE_DOWN)
+            alignment = np.inf
+        scalars.memory[lane] = alignment / scalars.alignment[lane] if scalars.state[lane] == RUNNING else 0.0
+        scalars.alignment[lane] = alignment
 
 
-@kernel
-def _align(start: int, stop: int, residual: np.ndarray, z: np.ndarray, mass: np.ndarray) -> tuple[float, float]:
-    alignment = moment = 0.0
-    for u in range(np.uint32(start), np.uint32(stop)):
-        alignment += residual[u] * z[u]
-        moment += mass[u] * z[u]
-    return alignment, moment
+@step
+def _choose_length(_: Span, scalars: _Scalars, sums: np.ndarray, total_mass: float) -> None:
+    for lane in range(len(scalars.state)):
+        curvature, product_sum = take_sums(sums[:, :, lane])
+        if not curvature > 0:
+            _halt(scalars, lane, NOT_POSITIVE)
+        length = scalars.alignment[lane] / curvature if scalars.state[lane] == RUNNING else 0.0
+        scalars.length[lane] = length
+        scalars.drift[lane] = (scalars.residual_sum[lane] - length * product_sum) / total_mass
 
 
-@kernel
-def _turn(start: int, stop: int, direction: np.ndarray, z: np.ndarray, mean: float, memory: float) -> None:
-    for u in range(np.uint32(start), np.uint32(stop)):
+@inlined
+def _halt(scalars: _Scalars, lane: int, cause: int) -> None:
+    if scalars.state[lane] == RUNNING:
+        scalars.state[lane] = CONVERGED if scalars.norm[lane] <= scalars.goal[lane] else cause
+
+
+@step
+def _measure(_: Span, scalars: _Scalars, sums: np.ndarray, total_mass: float, again: bool, deflated: bool) -> None:
+    if again and not scalars.recenter[0]:
+        return
+    scalars.recenter[0] = deflated
+    for lane in range(len(scalars.state)):
+        square, scalars.residual_sum[lane] = take_sums(sums[:, :, lane])
+        norm = np.sqrt(square)
+        if _SUDDEN_DROP * norm < scalars.norm[lane]:
+            scalars.recenter[0] = True
+        scalars.norm[lane] = norm
+        scalars.drift[lane] = scalars.residual_sum[lane] / total_mass
+
+
+@step
+def _clear(span: Span, vectors: _Vectors, width: Width) -> None:
+    x = rows(vectors.x, width)
+    direction = rows(vectors.direction, width)
+    for u in range(span.start, span.stop):
+        x[u] = zero(x)
+        direction[u] = zero(direction)
+
+
+@step
+def _align(span: Span, mass: np.ndarray, vectors: _Vectors, sums: np.ndarray, width: Width) -> None:
+    r = double_rows(vectors.residual, width)
+    z = double_rows(vectors.work, width)
+    alignment = moment = zero(r)
+    for u in range(span.start, span.stop):
+        alignment = plus(alignment, r[u] * z[u])
+        moment = plus(moment, mass[u] * z[u])
+    totals = rows(sums[span.piece], width)
+    totals[0] = alignment
+    totals[1] = moment
+
+
+@step
+def _turn(span: Span, vectors: _Vectors, scalars: _Scalars, width: Width) -> None:
+    z = rows(vectors.work, width)
+    direction = rows(vectors.direction, width)
+    mean = rows(scalars.mean, width)[0]
+    memory = rows(scalars.memory, width)[0]
+    for u in range(span.start, span.stop):
         direction[u] = z[u] - mean + memory * direction[u]
 
 
-@kernel
-def _shifted_product(
-    start: int, stop: int, csr: Csr, shift: float, direction: np.ndarray, product: np.ndarray
-) -> tuple[float, float]:
-    p, curvature, total = rows(direction, ONE), 0.0, 0.0
-    for u in range(np.uint32(start), np.uint32(stop)):
-        product[u] = value = laplacian_row(csr, p, u, ONE) - shift * csr.mass[u] * p[u]
-        curvature += value * p[u]
+@step
+def _multiply(span: Span, graph: Packed, shift: float, vectors: _Vectors, sums: np.ndarray, width: Width) -> None:
+    p = rows(vectors.direction, width)
+    product = rows(vectors.work, width)
+    totals = rows(sums[span.piece], width)
+    curvature = total = zero(totals)
+    for u in range(span.start, span.stop):
+        product[u] = value = laplacian_row(graph, p, u) - shift * graph.mass[u] * p[u]
+        curvature += value * double_rows(vectors.direction, width)[u]
         total += value
-    return curvature, total
+    totals[0] = curvature
+    totals[1] = total
 
 
-@kernel
+@step
 def _advance(
-    start: int, stop: int, x: np.ndarray, residual: np.ndarray, direction: np.ndarray, product: np.ndarray,
-    mass: np.ndarray, length: float, drift: float, by_mass: bool,
-) -> tuple[float, float]:  # fmt: skip
-    square = total = 0.0
-    for u in range(np.uint32(start), np.uint32(stop)):
+    span: Span,
+    mass: np.ndarray,
+    norm_weights: np.ndarray,
+    vectors: _Vectors,
+    scalars: _Scalars,
+    sums: np.ndarray,
+    width: Width,
+) -> None:
+    x = rows(vectors.x, width)
+    r = double_rows(vectors.residual, width)
+    direction = rows(vectors.direction, width)
+    product = rows(vectors.work, width)
+    length = rows(scalars.length, width)[0]
+    drift = rows(scalars.drift, width)[0]
+    square = total = zero(x)
+    for u in range(span.start, span.stop):
         x[u] += length * direction[u]
-        residual[u] = value = residual[u] - length * product[u] - drift * mass[u]
-        square += value * value / mass[u] if by_mass else value * value
-        total += value
-    return square, total
+        r[u] = r[u] - length * product[u] - drift * mass[u]
+        square = plus(square, norm_weights[u] * r[u] * r[u])
+        total = plus(total, r[u])
+    totals = rows(sums[span.piece], width)
+    totals[0] = square
+    totals[1] = total
+
+
+@step
+def _recenter(
+    span: Span,
+    mass: np.ndarray,
+    norm_weights: np.ndarray,
+    residual: np.ndarray,
+    scalars: _Scalars,
+    sums: np.ndarray,
+    width: Width,
+) -> None:
+    if not scalars.recenter[0]:
+        return
+    r = double_rows(residual, width)
+    drift = rows(scalars.drift, width)[0]
+    square = total = zero(r)
+    for u in range(span.start, span.stop):
+        r[u] = r[u] - drift * mass[u]
+        square = plus(square, norm_weights[u] * r[u] * r[u])
+        total = plus(total, r[u])
+    totals = rows(sums[span.piece], width)
+    totals[0] = square
+    totals[1] = total
+
+
+@step
+def _residual(
+    span: Span, graph: Packed, shift: float, right_side: np.ndarray, guess: np.ndarray, result: np.ndarray, width: Width
+) -> None:
+    b = rows(right_side, width)
+    x = rows(guess, width)
+    out = rows(result, width)
+    for u in range(span.start, span.stop):
+        out[u] = b[u] - laplacian_row(graph, x, u) + shift * graph.mass[u] * x[u]

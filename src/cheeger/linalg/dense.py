@@ -7,7 +7,7 @@ from scipy.linalg import lapack
 
 from cheeger.graph.csr import Csr
 from cheeger.linalg.lanes import ONE, Width, rows
-from cheeger.runtime.jit import inlined, kernel, signed
+from cheeger.runtime.jit import inlined, kernel, signed, subroutine
 
 UNIT_ROUNDOFF = 2.0**-53
 
@@ -52,7 +52,7 @@ def factorize(csr: Csr, storage: np.ndarray) -> int:
     return ground
 
 
-@kernel
+@subroutine
 def substitute(storage: np.ndarray, ground: int, vectors: np.ndarray, width: Width) -> None:
     """Overwrite b with a solution of Lx = b, given the result of `factorize`."""
     n, factor, x = len(vectors), rows(storage, ONE), rows(vectors, width)

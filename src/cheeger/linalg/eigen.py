@@ -4,76 +4,136 @@ A start interpolated from the coarser levels would save two steps, but it can la
 appendage, and the iteration then settles on the wrong eigenvalue with a small residual.
 """
 
-from typing import NamedTuple
+import contextlib
+from collections.abc import Callable
 
 import numpy as np
 
 from cheeger.errors import ConvergenceError
-from cheeger.graph.csr import Csr
-from cheeger.linalg.lanes import width_of
-from cheeger.linalg.lobpcg import WIDEST_SPREAD, Lobpcg
-from cheeger.linalg.multigrid import Eliminating, Level, Preconditioner
+from cheeger.graph.csr import INDEX
+from cheeger.linalg.chebyshev import chebyshev
+from cheeger.linalg.lanes import DOUBLE, SINGLE
+from cheeger.linalg.laplacian import Laplacian
+from cheeger.linalg.levels import Levels
+from cheeger.linalg.lobpcg import Lobpcg
+from cheeger.linalg.multigrid import Eliminating
+from cheeger.linalg.panels import Preconditioner, copy, projection
+from cheeger.linalg.ritz import Eigenpairs, ritz_pairs
+from cheeger.runtime.programs import Program
 
 _MOST_STEPS = 3000
+_MOST_SINGLE_STEPS = 300
+_TIGHTEST_SINGLE = 4e-6  # The least `tol` that single precision can vouch for.
+_USEFUL_START = 1e-2  # A relative error.
 _LONG_RUN = 60  # Steps.
 _WORTH_REDUCING = 0.45
 _SAFETY = 2.0
 _NARROWEST_SPREAD = 1e3
-_ROUNDING = 1e-14
-_ROUNDING_ENERGY = 1e-30  # No vector of doubles has a Rayleigh quotient that is surer than this.
-
-
-class Eigenpairs(NamedTuple):
-    """Ascending values from λ2 on, M-orthonormal vectors as columns, and the M^-1 norms of Lx - λMx."""
-
-    values: np.ndarray
-    vectors: np.ndarray
-    residuals: np.ndarray
 
 
 def multilevel_eigenpairs(
-    level: Level, count: int, tol: float, rng: np.random.Generator, hint: np.ndarray | None = None
+    levels: Levels, count: int, tol: float, rng: np.random.Generator, hint: np.ndarray | None = None
 ) -> Eigenpairs:
-    """Return `count` eigenpairs. The columns of `hint` join the start."""
-    run = Lobpcg(level.csr, count)
-    precondition = level.cycle(width_of(run.vectors))
-    if not (isinstance(level, Eliminating) and _start_from_reduction(run, level, count, tol, rng)):
-        run.absorb_noise(precondition, rng)
-    if hint is not None:
-        run.absorb(hint)
-    return completed(converge(run, precondition, count, tol), level.csr, precondition, count, tol, rng)
+    """Return `count` eigenpairs, with the cycle as the preconditioner. The columns of `hint` join the start."""
+    top = levels.top
+
+    def cycle(run: Lobpcg) -> Preconditioner:
+        return top.cycle(run.precision, run.width)
+
+    def start(run: Lobpcg, precondition: Preconditioner) -> None:
+        if not (isinstance(top, Eliminating) and _start_from_reduction(run, top, count, tol, rng)):
+            run.absorb_noise(precondition, rng)
+        if hint is not None:
+            run.absorb(levels.inward(hint))
+
+    found = _in_rising_precision(levels, cycle, start, count, tol)
+    if len(found.values) == count:
+        return found
+    found = found._replace(vectors=levels.inward(found.vectors))
+    found = completed(found, levels.laplacian, cycle, count, tol, rng)
+    return found._replace(vectors=levels.outward(found.vectors))
+
+
+def polynomial_eigenpairs(levels: Levels, count: int, tol: float, rng: np.random.Generator) -> Eigenpairs:
+    """Return `count` eigenpairs of a well-connected graph, without a hierarchy."""
+    return _in_rising_precision(
+        levels, chebyshev, lambda run, polynomial: run.absorb_noise(polynomial, rng), count, tol
+    )
+
+
+def _in_rising_precision(
+    levels: Levels,
+    preconditioner: Callable[[Lobpcg], Preconditioner],
+    start: Callable[[Lobpcg, Preconditioner], None],
+    count: int,
+    tol: float,
+) -> Eigenpairs:
+    """Run in single precision, which halves the memory to read. Go on in double unless that has been enough."""
+    laplacian = levels.laplacian
+    rough = None
+    if laplacian.precision is SINGLE:
+        with contextlib.suppress(FloatingPointError, ConvergenceError):
+            run = Lobpcg(laplacian, count, SINGLE)
+            start(run, precondition := preconditioner(run))
+            resolved = _converge(run, precondition, count, max(tol, _TIGHTEST_SINGLE))
+            # Otherwise rounding may have crowded eigenvectors out of the block, and only a new start has them.
+            if resolved == count and _rounding_error(run) < _USEFUL_START:
+                rough = run.vectors
+                if tol >= max(_TIGHTEST_SINGLE, _rounding_error(run)):
+                    found = ritz_pairs(run, count, levels.order)
+                    if np.allclose(found.values, run.values[:count], rtol=tol / _SAFETY, atol=0):
+                        return found
+    run = Lobpcg(laplacian, count, DOUBLE)
+    precondition = preconditioner(run)
+    if rough is None:
+        start(run, precondition)
+    else:
+        copy(rough, run.directions).run()
+        run.absorb_directions()
+    return ritz_pairs(run, _converge(run, precondition, count, tol), levels.order)
 
 
 def completed(
-    found: Eigenpairs, csr: Csr, precondition: Preconditioner, count: int, tol: float, rng: np.random.Generator
+    found: Eigenpairs,
+    laplacian: Laplacian,
+    preconditioner: Callable[[Lobpcg], Preconditioner],
+    count: int,
+    tol: float,
+    rng: np.random.Generator,
 ) -> Eigenpairs:
     """Extend `found` to `count` eigenpairs, by those that are so much larger that they must be sought apart."""
     while (resolved := len(found.values)) < count:
-        deflation = _Deflation(precondition, csr, found.vectors)
-        run = Lobpcg(csr, count, deflation.project)
-        run.absorb_noise(deflation.precondition, rng)
-        rest = converge(run, deflation.precondition, count - resolved, tol)
+        deflation = _Deflation(laplacian, found.vectors)
+        run = Lobpcg(laplacian, count, DOUBLE, deflation.project)
+        precondition = deflation.around(preconditioner(run))
+        run.absorb_noise(precondition, rng)
+        rest = ritz_pairs(run, _converge(run, precondition, count - resolved, tol), np.arange(laplacian.n, dtype=INDEX))
         found = Eigenpairs(*(np.concatenate(pair, axis=-1) for pair in zip(found, rest, strict=True)))
         order = np.argsort(found.values, kind="stable")
         found = Eigenpairs(*(array[..., order] for array in found))
     return found
 
 
-def converge(run: Lobpcg, precondition: Preconditioner, count: int, tol: float) -> Eigenpairs:
-    """Step until the first `count` values, or as many as can be resolved together, are within `tol` of eigenvalues."""
+def _converge(run: Lobpcg, precondition: Preconditioner, count: int, tol: float) -> int:
+    """Step until the first `count` values are within `tol` of eigenvalues, or as near as rounding allows.
+
+    Return how many values that holds for, which is fewer if they are too far apart to be resolved together.
+    """
     previous_error = np.inf
     history = []
-    noise = _ROUNDING_ENERGY * float((run.csr.degrees() / run.csr.mass).max())
-    for _ in range(_MOST_STEPS):
+    for _ in range(_MOST_STEPS if run.precision is DOUBLE else _MOST_SINGLE_STEPS):
         error, resolved = _step(run, precondition, count, tol)
         history.append(run.values[:count])
         expected_error = error * min(1.0, max(0.25, error / previous_error))
-        if expected_error * _SAFETY <= max(tol, noise / run.values[0]) or _settled(history, error, tol):
-            drifts, masses, squares = run.find_residuals()[:, :resolved]
-            values = np.maximum.accumulate(run.values[:resolved] + drifts / masses)
-            return Eigenpairs(values, run.columns(masses**-0.5), np.sqrt(squares / masses))
+        if expected_error * _SAFETY <= max(tol, _rounding_error(run)) or _settled(history, error, tol):
+            return resolved
         previous_error = error
     raise ConvergenceError(f"the eigenvalues reached a relative error of {error:.1g}, not {tol:.1g}; raise tol")
+
+
+def _rounding_error(run: Lobpcg) -> float:
+    """Return the relative error of the lowest value that storing its vector may cause."""
+    return run.rounding.energy * run.laplacian.stiffness / run.values[0]
 
 
 def _settled(history: list[np.ndarray], error: float, tol: float) -> bool:
@@ -100,7 +160,7 @@ def _step(run: Lobpcg, precondition: Preconditioner, count: int, tol: float) -> 
     if known == 0:
         raise FloatingPointError("the eigensolver lost its vectors")
     # Rounding errs by a share of the largest 1 / λ, so a tighter tolerance holds for a narrower range of values.
-    spread = min(WIDEST_SPREAD, max(_NARROWEST_SPREAD, tol / _ROUNDING))
+    spread = min(run.rounding.widest_spread, max(_NARROWEST_SPREAD, tol / run.rounding.per_spread))
     resolved = min(count, int(np.count_nonzero(after[:known] <= spread * after[0])))
     shown = np.maximum(np.abs(alignments[:known]), np.abs(1 - after[:known] / before[:known]))
     gaps = 1 - after[:known] / after[-1] * (1 + min(shown[-1], 1.0) ** 0.5 / 2)
@@ -112,19 +172,24 @@ def _step(run: Lobpcg, precondition: Preconditioner, count: int, tol: float) -> 
 
 def _start_from_reduction(run: Lobpcg, level: Eliminating, count: int, tol: float, rng: np.random.Generator) -> bool:
     """On roads and the like, take most steps on the junctions, if the chains between can hide no low eigenvector."""
-    reduced, size = level.coarser.csr, len(run.values)
-    if not 4 * size < reduced.n < _WORTH_REDUCING * level.csr.n or reduced.arcs > _WORTH_REDUCING * level.csr.arcs:
+    whole = level.laplacian.csr
+    reduced = level.coarser.laplacian
+    if (
+        not 4 * len(run.values) < reduced.n < _WORTH_REDUCING * whole.n
+        or reduced.csr.arcs > _WORTH_REDUCING * whole.arcs
+    ):
         return False
-    coarse, floor = Lobpcg(reduced, count), level.eliminated_floor()
-    precondition = level.coarser.cycle(width_of(run.vectors))
+    coarse = Lobpcg(reduced, count, run.precision)
+    floor = level.eliminated_floor()
+    precondition = level.coarser.cycle(run.precision, run.width)
     coarse.absorb_noise(precondition, rng)
     for _ in range(30):
         error, _ = _step(coarse, precondition, count, tol)
-        if (last := coarse.values[count - 1]) > min(floor, WIDEST_SPREAD * coarse.values[0]):
+        if (last := coarse.values[count - 1]) > min(floor, run.rounding.widest_spread * coarse.values[0]):
             return False
         # The reduction shifts a value by up to this share of itself, which must not carry one past the guard vectors.
         distortion, gap = last / floor, 1 - last / coarse.values[-1]
-        if error <= max(tol, distortion**2 / 10):
+        if error <= max(tol, distortion**2 / 10, _rounding_error(coarse)):
             break
     if distortion > gap:
         return False
@@ -137,16 +202,15 @@ def _start_from_reduction(run: Lobpcg, level: Eliminating, count: int, tol: floa
 class _Deflation:
     """Keeps a search M-orthogonal to the constant and to the columns of `locked`."""
 
-    def __init__(self, precondition: Preconditioner, csr: Csr, locked: np.ndarray) -> None:
-        self._precondition = precondition
-        self._mass = csr.mass
-        self._locked = locked
-        self._weighted = csr.mass[:, None] * locked
+    def __init__(self, laplacian: Laplacian, locked: np.ndarray) -> None:
+        constant = np.full(laplacian.n, laplacian.total_mass**-0.5)
+        self._locked = np.ascontiguousarray(np.column_stack([constant, locked]))
+        self._weighted = laplacian.csr.mass[:, None] * self._locked
 
-    def precondition(self, b: np.ndarray, x: np.ndarray) -> None:
-        self._precondition(b - self._weighted @ (self._locked.T @ b), x)
-        self.project(x)
+    def around(self, precondition: Preconditioner) -> Preconditioner:
+        """The result overwrites its right-hand side, with one that has the same products with all that is sought."""
+        return lambda b, x: projection(b, self._weighted, self._locked) + precondition(b, x) + self.project(x)
 
-    def project(self, x: np.ndarray) -> None:
-        for _ in range(2):  # The second pass removes what rounding left of a large component.
-            x -= (self._mass @ x) / self._mass.sum() + self._locked @ (self._weighted.T @ x)
+    def project(self, x: np.ndarray) -> Program:
+        once = projection(x, self._locked, self._weighted)
+        return once + once  # The second pass removes what rounding left of a large component.

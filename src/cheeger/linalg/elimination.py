@@ -7,22 +7,40 @@ from typing import NamedTuple
 
 import numpy as np
 
+from cheeger.graph.blocks import join_pieces
 from cheeger.graph.csr import INDEX, Csr
-from cheeger.linalg.lanes import Width, rows
-from cheeger.runtime.jit import inlined, kernel
-from cheeger.runtime.threads import interruptibly
+from cheeger.linalg.lanes import WIDE_PANEL, Precision, Width, rows, width_of
+from cheeger.linalg.ordering import grouped_by_degree
+from cheeger.linalg.panels import converted, gather, scatter
+from cheeger.runtime.calls import Span
+from cheeger.runtime.jit import inlined, kernel, signed
+from cheeger.runtime.prefetch import prefetch
+from cheeger.runtime.programs import Program, serial, step
+from cheeger.runtime.threads import interruptibly, pieces, run_all
 
 MAX_DEGREE = 3
 _GONE = -1
+_LOOKAHEAD = 16  # Steps.
 _END = 0  # Of a linked list; entry 0 is never used.
 
 
 class Factor(NamedTuple):
-    """Step i removed `vertices[i, 0]`. The other columns hold its neighbours, padded with shares of 0."""
+    """Turn i removed `vertices[i, 0]`. The other columns hold its neighbours, padded with shares of 0."""
 
     vertices: np.ndarray  # INDEX, steps x 4
     shares: np.ndarray  # Column 0 is the inverse pivot; the others are the neighbours' weights over the pivot.
     kept: np.ndarray  # The vertices that remain.
+
+    def in_precision(self, precision: Precision) -> "Factor":
+        return self._replace(shares=converted(self.shares, precision))
+
+    def reduce(self, work: np.ndarray, reduced: np.ndarray) -> Program:
+        """Push each eliminated row of the right-hand side `work` onto its neighbours, and gather those that remain."""
+        return _push(serial(), self, work, width_of(work)) + gather(self.kept, work, reduced)
+
+    def extend(self, work: np.ndarray, reduced: np.ndarray) -> Program:
+        """Turn `work`, as `reduce` left it, into the solution that equals `reduced` on the rows that remain."""
+        return scatter(self.kept, reduced, work) + _substitute(serial(), self, work, width_of(work))
 
 
 class _Fill(NamedTuple):
@@ -42,23 +60,35 @@ def eliminate(csr: Csr) -> tuple[Factor, Csr]:
     arguments = csr, int(mass.argmax()), degrees, mass, fill, vertices, shares, np.empty(n + MAX_DEGREE, INDEX)
     steps = interruptibly(csr.arcs, _eliminate, *arguments)
     kept = np.flatnonzero(degrees != _GONE).astype(INDEX)
-    room = int(degrees[kept].sum()) + 1
+    if (order := grouped_by_degree(degrees[kept].view(INDEX))) is not None:
+        kept = kept[order]
+    return Factor(vertices[:steps], shares[:steps], kept), _remainder(csr, fill, kept, degrees, mass)
+
+
+def _remainder(csr: Csr, fill: _Fill, kept: np.ndarray, degrees: np.ndarray, mass: np.ndarray) -> Csr:
+    """Return the graph on `kept`, in that order. This overwrites `degrees`."""
+    room = np.r_[0, np.cumsum(degrees[kept])]
+    ranges = pieces(room, 3)
+    begins = [int(room[start]) + piece for piece, (start, _) in enumerate(ranges)]  # A spare slot ends each piece.
+    arcs = int(room[-1]) + len(ranges)
+    out = Csr(np.zeros(len(kept) + 1, INDEX), np.empty(arcs, INDEX), np.empty(arcs), mass[kept])
     renumber = degrees
     renumber[kept] = np.arange(len(kept))
-    out = Csr(np.zeros(len(kept) + 1, INDEX), np.empty(room, INDEX), np.empty(room), mass[kept])
-    arcs = interruptibly(csr.arcs, _assemble, csr, fill, kept, renumber, np.zeros(len(kept)), out)
-    factor = Factor(vertices[:steps], shares[:steps], kept)
-    return factor, Csr(out.indptr, out.indices[:arcs], out.weights[:arcs], out.mass)
+
+    def assemble(piece: int) -> int:
+        return _assemble(*ranges[piece], begins[piece], csr, fill, kept, renumber, np.zeros(len(kept)), out)
+
+    return join_pieces(out, ranges, begins, run_all(assemble, range(len(ranges))))
 
 
 @inlined
-def _note_neighbor(vertices: np.ndarray, shares: np.ndarray, step: int, found: int, v: int, weight: float) -> int:
+def _note_neighbor(vertices: np.ndarray, shares: np.ndarray, turn: int, found: int, v: int, weight: float) -> int:
     for column in range(1, min(found, MAX_DEGREE) + 1):
-        if vertices[step, column] == v:
-            shares[step, column] += weight
+        if vertices[turn, column] == v:
+            shares[turn, column] += weight
             return found
     if found < MAX_DEGREE:
-        vertices[step, found + 1], shares[step, found + 1] = v, weight
+        vertices[turn, found + 1], shares[turn, found + 1] = v, weight
     return found + 1
 
 
@@ -70,7 +100,7 @@ def _eliminate(
     """`degrees` counts parallel edges separately, so it only bounds the number of neighbours."""
     indptr, indices, weights, _ = csr
     head, links, fill_weights = fill
-    step, entries = 0, 1
+    turn, entries = 0, 1
     for limit in range(2, MAX_DEGREE + 1):  # Trees and chains go first: they lower their neighbours' degrees.
         for scanned in range(len(mass)):
             stack[0], height = scanned, 1
@@ -83,28 +113,28 @@ def _eliminate(
                 found, entry = 0, head[u]
                 for arc in range(indptr[u], indptr[u + 1]):
                     if degrees[indices[arc]] != _GONE:
-                        found = _note_neighbor(vertices, shares, step, found, indices[arc], weights[arc])
+                        found = _note_neighbor(vertices, shares, turn, found, indices[arc], weights[arc])
                 head[u] = _END
                 while entry != _END:  # Relinks the live entries only, so that no list is walked in full twice.
                     following, v = links[entry, 0], links[entry, 1]
                     if degrees[v] != _GONE:
-                        found = _note_neighbor(vertices, shares, step, found, v, fill_weights[entry])
+                        found = _note_neighbor(vertices, shares, turn, found, v, fill_weights[entry])
                         links[entry, 0], head[u] = head[u], entry
                     entry = following
                 if found > limit:
                     continue
                 pivot = 0.0
                 for column in range(1, found + 1):
-                    pivot += shares[step, column]
+                    pivot += shares[turn, column]
                 inverse = 1 / pivot if pivot > 0 else 0.0
                 for column in range(1, found + 1):
-                    v = vertices[step, column]
+                    v = vertices[turn, column]
                     degrees[v] += found - 2
                     for other in range(1, found + 1):
                         if other != column:
-                            links[entries, 0], links[entries, 1], head[v] = head[v], vertices[step, other], entries
+                            links[entries, 0], links[entries, 1], head[v] = head[v], vertices[turn, other], entries
                             fill_weights[entries] = (
-                                shares[step, min(column, other)] * inverse * shares[step, max(column, other)]
+                                shares[turn, min(column, other)] * inverse * shares[turn, max(column, other)]
                             )
                             entries += 1
                     if v < scanned and found < 3 and height < len(mass):
@@ -112,12 +142,12 @@ def _eliminate(
                         height += 1
                 for column in range(1, MAX_DEGREE + 1):
                     if column > found:
-                        vertices[step, column], shares[step, column] = u, 0.0
-                    shares[step, column] *= inverse
-                    mass[vertices[step, column]] += shares[step, column] * mass[u]
-                vertices[step, 0], shares[step, 0], degrees[u] = u, inverse, _GONE
-                step += 1
-    return step
+                        vertices[turn, column], shares[turn, column] = u, 0.0
+                    shares[turn, column] *= inverse
+                    mass[vertices[turn, column]] += shares[turn, column] * mass[u]
+                vertices[turn, 0], shares[turn, 0], degrees[u] = u, inverse, _GONE
+                turn += 1
+    return turn
 
 
 @inlined
@@ -131,11 +161,29 @@ def _accumulate(indices: np.ndarray, totals: np.ndarray, slot: int, v: int, weig
 
 
 @kernel
-def _assemble(csr: Csr, fill: _Fill, kept: np.ndarray, renumber: np.ndarray, totals: np.ndarray, out: Csr) -> int:
+def _assemble(
+    start: int,
+    stop: int,
+    slot: int,
+    csr: Csr,
+    fill: _Fill,
+    kept: np.ndarray,
+    renumber: np.ndarray,
+    totals: np.ndarray,
+    out: Csr,
+) -> int:
     indptr, indices, weights, _ = csr
-    slot = 0
-    for row in range(len(kept)):
-        u, first = kept[row], slot
+    for row in range(start, stop):
+        u = kept[row]
+        first = slot
+        if fill.head[u] == _END:  # No edge is repeated.
+            for arc in range(indptr[u], indptr[u + 1]):
+                v = renumber[indices[arc]]
+                out.indices[slot] = v
+                out.weights[slot] = weights[arc]
+                slot += v != _GONE
+            out.indptr[row + 1] = slot
+            continue
         for arc in range(indptr[u], indptr[u + 1]):
             slot = _accumulate(out.indices, totals, slot, renumber[indices[arc]], weights[arc])
         entry = fill.head[u]
@@ -149,29 +197,32 @@ def _assemble(csr: Csr, fill: _Fill, kept: np.ndarray, renumber: np.ndarray, tot
     return slot
 
 
-@kernel
-def reduce(factor: Factor, work: np.ndarray, reduced: np.ndarray, width: Width) -> None:
-    """Push each eliminated row of the right-hand side `work` onto its neighbours, and gather the rows that remain."""
-    vertices, shares, kept = factor
-    b, coarse = rows(work, width), rows(reduced, width)
-    for step in range(len(vertices)):
-        value = b[vertices[step, 0]]
+@step
+def _push(_: Span, factor: Factor, work: np.ndarray, width: Width) -> None:
+    vertices, shares, _kept = factor
+    b = rows(work, width)
+    for turn in range(len(vertices)):
+        _prefetch_rows(work, vertices, min(turn + _LOOKAHEAD, len(vertices) - 1), width)
+        value = b[vertices[turn, 0]]
         for column in range(1, MAX_DEGREE + 1):
-            b[vertices[step, column]] += shares[step, column] * value
-    for row in range(len(kept)):
-        coarse[row] = b[kept[row]]
+            b[vertices[turn, column]] += shares[turn, column] * value
 
 
-@kernel
-def extend(factor: Factor, work: np.ndarray, reduced: np.ndarray, width: Width) -> None:
-    """Turn `work`, as `reduce` left it, into the solution that equals `reduced` on the rows that remain."""
-    vertices, shares, kept = factor
-    x, coarse = rows(work, width), rows(reduced, width)
-    for row in range(len(kept)):
-        x[kept[row]] = coarse[row]
+@step
+def _substitute(_: Span, factor: Factor, work: np.ndarray, width: Width) -> None:
+    vertices, shares, _kept = factor
+    x = rows(work, width)
     for back in range(len(vertices)):
-        step = np.uint32(len(vertices) - 1 - back)
-        value = shares[step, 0] * x[vertices[step, 0]]
+        turn = np.uint32(len(vertices) - 1 - back)
+        _prefetch_rows(work, vertices, max(signed(turn) - _LOOKAHEAD, 0), width)
+        value = shares[turn, 0] * x[vertices[turn, 0]]
         for column in range(1, MAX_DEGREE + 1):
-            value += shares[step, column] * x[vertices[step, column]]
-        x[vertices[step, 0]] = value
+            value += shares[turn, column] * x[vertices[turn, column]]
+        x[vertices[turn, 0]] = value
+
+
+@inlined
+def _prefetch_rows(work: np.ndarray, vertices: np.ndarray, turn: int, width: Width) -> None:
+    if len(width) == WIDE_PANEL:
+        for column in range(MAX_DEGREE + 1):
+            prefetch(work, vertices[turn, column])

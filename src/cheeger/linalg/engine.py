@@ -1,6 +1,5 @@
 """One connected graph's solver, eigensolver and certificates, which share a hierarchy."""
 
-from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -10,16 +9,19 @@ from cheeger.graph.blocks import Components
 from cheeger.graph.core import Graph
 from cheeger.graph.csr import Csr
 from cheeger.linalg.certificate import SMALLEST_CERTIFIED, refute
-from cheeger.linalg.chebyshev import chebyshev
 from cheeger.linalg.dense import cholesky_bound, lapack_eigenpairs
-from cheeger.linalg.eigen import Eigenpairs, completed, converge, multilevel_eigenpairs
+from cheeger.linalg.eigen import completed, multilevel_eigenpairs, polynomial_eigenpairs
 from cheeger.linalg.graded import graded_eigenpairs
 from cheeger.linalg.islands import Islands, find_islands
 from cheeger.linalg.lanczos import lanczos
-from cheeger.linalg.lanes import ONE
-from cheeger.linalg.laplacian import apply_laplacian
-from cheeger.linalg.lobpcg import Lobpcg, block_shape
+from cheeger.linalg.lanes import DOUBLE, ONE
+from cheeger.linalg.laplacian import Laplacian, apply_laplacian
+from cheeger.linalg.lobpcg import block_shape
+from cheeger.linalg.multigrid import jacobi
+from cheeger.linalg.refinement import solve_vector
+from cheeger.linalg.ritz import Eigenpairs
 from cheeger.linalg.system import System
+from cheeger.runtime.lazy import lazy_property
 from cheeger.runtime.limits import require_memory
 
 DENSE_SIZE = 200  # Up to here LAPACK and Cholesky beat iteration.
@@ -44,6 +46,10 @@ class Engine(System):
     def apply(self, x: np.ndarray) -> np.ndarray:
         """Return Lx."""
         return apply_laplacian(self.csr, x)
+
+    def solve(self, b: np.ndarray, rtol: float, shift: float = 0.0) -> np.ndarray:
+        """Return x with |b - (L - shift M) x| <= rtol |b|. b must sum to zero, and the shift must be under λ2."""
+        return solve_vector(self, b, rtol, shift)
 
     def eigenpairs(self, count: int, tol: float = DEFAULT_TOL, seed: int = 0) -> Eigenpairs:
         """Return eigenpairs 2 to count + 1, each value within `tol` of the truth, relatively. Do not write to them."""
@@ -92,21 +98,20 @@ class Engine(System):
         self, target: float, below: np.ndarray, failure: float, rng: np.random.Generator, value: float
     ) -> np.ndarray | None:
         if self._islands is not None:
-            return refute(self.csr, self._islands.cycle(ONE), target, below, failure, rng)
-        if self.shallow and value > WELL_CONNECTED * self._stiffness:
-            return refute(self.csr, self.jacobi(), target, below, failure, rng)
+            return refute(Laplacian(self.csr), self._islands.cycle(ONE), target, below, failure, rng)
         levels = self.levels
-        witness = refute(levels.csr, levels.cycle(), target, levels.inward(below), failure, rng)
+        if self.shallow and value > WELL_CONNECTED * levels.laplacian.stiffness:
+            precondition = jacobi(levels.laplacian, DOUBLE)
+        else:
+            precondition = levels.top.cycle(DOUBLE, ONE)
+        witness = refute(levels.laplacian, precondition, target, levels.inward(below), failure, rng)
         return None if witness is None else levels.outward(witness)
 
-    @cached_property
-    def _stiffness(self) -> float:
-        """The spectrum ends below twice this."""
-        return float((self.degrees / self.csr.mass).max())
-
-    @cached_property
+    @lazy_property
     def _islands(self) -> Islands | None:
-        return find_islands(self.csr, self._stiffness)
+        laplacian = self.levels.laplacian
+        lightest = 1.0 if laplacian.unweighted else float(self.csr.weights.min())
+        return find_islands(self.csr, laplacian.stiffness, lightest)
 
     def _find_eigenpairs(
         self, count: int, tol: float, rng: np.random.Generator, hint: np.ndarray | None = None
@@ -129,11 +134,9 @@ class Engine(System):
                 found = self._without_hierarchy(count, tol, rng)
                 if found is not None:
                     return found
-            levels = self.levels
-            found = multilevel_eigenpairs(levels.top, count, tol, rng, None if hint is None else levels.inward(hint))
+            return multilevel_eigenpairs(self.levels, count, tol, rng, hint)
         except FloatingPointError as error:
             raise ConvergenceError(f"{error}; the weights span too many orders of magnitude") from None
-        return found._replace(vectors=levels.outward(found.vectors))
 
     def _across_islands(self, islands: Islands, count: int, tol: float, rng: np.random.Generator) -> Eigenpairs:
         """The lowest eigenvectors are constant on each island. Any others are sought in their complement."""
@@ -141,7 +144,7 @@ class Engine(System):
         found = self._with_residuals(between.values * islands.unit, between.vectors[islands.labels])
         if len(found.values) == count:
             return found
-        return completed(found, self.csr, islands.cycle(ONE * block_shape(count)[1]), count, tol, rng)
+        return completed(found, Laplacian(self.csr), lambda run: islands.cycle(run.width), count, tol, rng)
 
     def _with_residuals(self, values: np.ndarray, vectors: np.ndarray) -> Eigenpairs:
         mass = self.csr.mass
@@ -153,20 +156,20 @@ class Engine(System):
 
     def _without_hierarchy(self, count: int, tol: float, rng: np.random.Generator) -> Eigenpairs | None:
         """Return None as soon as the graph shows a small eigenvalue."""
-        csr, floor = self.csr, WELL_CONNECTED * self._stiffness
-        start = rng.standard_normal(csr.n) / np.sqrt(csr.mass)
-        vector, converged = lanczos(csr, start, tol if count == 1 else 0.3, floor)
+        levels = self.levels
+        laplacian = levels.laplacian
+        mass = laplacian.csr.mass
+        start = rng.standard_normal(laplacian.n) / np.sqrt(mass)
+        vector, converged = lanczos(laplacian, start, tol if count == 1 else 0.3, WELL_CONNECTED * laplacian.stiffness)
         if not converged:
             return None
-        if count == 1 and tol > 1e-11:
-            vector /= np.sqrt(csr.mass @ vector**2)
-            product = self.apply(vector)
-            value = float(vector @ product)
-            residual = np.sqrt(((product - value * csr.mass * vector) ** 2 / csr.mass).sum())
-            return Eigenpairs(np.array([value]), vector[:, None], np.array([residual]))
-        run = Lobpcg(csr, count)
-        run.absorb_noise(precondition := chebyshev(run), rng)
-        return converge(run, precondition, count, tol)
+        if count > 1 or tol <= 1e-11:
+            return polynomial_eigenpairs(levels, count, tol, rng)
+        vector /= np.sqrt(mass @ vector**2)
+        product = laplacian.apply(vector)
+        value = float(vector @ product)
+        residual = np.sqrt(((product - value * mass * vector) ** 2 / mass).sum())
+        return Eigenpairs(np.array([value]), levels.outward(vector)[:, None], np.array([residual]))
 
 
 def engine_of(graph: Graph) -> Engine:

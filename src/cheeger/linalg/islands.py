@@ -5,8 +5,6 @@ vectors of such eigenvalues are all but constant on each island, so they are tho
 contracted, where nothing heavy is left to hide them. A Gaussian kernel of well separated points is the usual case.
 """
 
-from functools import cached_property
-
 import numpy as np
 import scipy.sparse as sp
 from scipy.sparse.csgraph import connected_components
@@ -14,9 +12,10 @@ from scipy.sparse.csgraph import connected_components
 from cheeger.graph.blocks import components
 from cheeger.graph.contract import contract
 from cheeger.graph.csr import INDEX, Csr
-from cheeger.linalg.lanes import Width, aligned_empty
-from cheeger.linalg.multigrid import Preconditioner
-from cheeger.linalg.system import Levels
+from cheeger.linalg.lanes import DOUBLE, Width, aligned_empty
+from cheeger.linalg.levels import Levels, fast_order
+from cheeger.linalg.panels import Preconditioner, gather, scatter
+from cheeger.runtime.lazy import lazy_property
 
 FAINT = 1e-24  # An island's boundary over its mass is under this share of the largest degree over mass.
 
@@ -34,16 +33,11 @@ class Islands:
     def cycle(self, width: Width) -> Preconditioner:
         """Return a preconditioner for vectors that have no mean on any island."""
         levels = self._bridged
-        cycle = levels.top.cycle(width)
-        solution = aligned_empty(self._csr.n, len(width))
+        inner_b, inner_x = (aligned_empty(self._csr.n, len(width)) for _ in range(2))
+        cycle = levels.top.cycle(DOUBLE, width)(inner_b, inner_x)
+        return lambda b, x: gather(levels.order, b, inner_b) + cycle + scatter(levels.order, inner_x, x)
 
-        def apply(b: np.ndarray, x: np.ndarray) -> None:
-            cycle(levels.inward(b), solution)
-            x[:] = levels.outward(solution)
-
-        return apply
-
-    @cached_property
+    @lazy_property
     def _bridged(self) -> Levels:
         """The graph's own cycle would magnify rounding by 1 / λ2. Bridges to the heaviest island put a cap on that."""
         csr = self._csr
@@ -55,16 +49,17 @@ class Islands:
         bridges = sp.csr_array((self._limit * self.contracted.mass[others], ends), shape=(csr.n, csr.n))
         matrix = csr.to_scipy() + bridges + bridges.T
         bridged = Csr(matrix.indptr.astype(INDEX), matrix.indices.astype(INDEX), matrix.data, csr.mass)
-        return Levels(bridged, components(bridged).order)
+        return Levels(bridged, fast_order(bridged, components(bridged).order))
 
 
-def find_islands(csr: Csr, stiffness: float) -> Islands | None:
+def find_islands(csr: Csr, stiffness: float, lightest: float = 0.0) -> Islands | None:
     """Return the islands of a connected graph whose largest degree over mass is `stiffness`, or None if it is one.
 
-    As in Borůvka's method, each group joins the neighbour to which it is tied most, until only islands are left.
+    `lightest` is a weight that no edge is under. As in Borůvka's method, each group joins the neighbour to which it is
+    tied most, until only islands are left.
     """
     limit = FAINT * stiffness
-    if csr.weights.min() >= limit * csr.mass.sum():
+    if lightest >= limit * csr.mass.sum():
         return None
     labels = np.arange(csr.n)
     groups = csr

@@ -6,9 +6,9 @@ import numpy as np
 import scipy.linalg
 
 from cheeger.errors import ConvergenceError
-from cheeger.linalg.eigen import Eigenpairs
 from cheeger.linalg.engine import Engine
 from cheeger.linalg.laplacian import centered
+from cheeger.linalg.ritz import Eigenpairs
 
 
 def power_method(engine: Engine, count: int, tol: float, seed: int) -> Eigenpairs:

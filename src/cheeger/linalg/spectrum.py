@@ -9,10 +9,10 @@ from numpy.typing import ArrayLike
 from cheeger.errors import ConvergenceError
 from cheeger.graph.blocks import split
 from cheeger.graph.core import Graph, as_graph
-from cheeger.linalg.eigen import Eigenpairs
 from cheeger.linalg.engine import DEFAULT_TOL, Engine, engine_of
 from cheeger.linalg.laplacian import quotient
 from cheeger.linalg.power import inverse_power_method, power_method
+from cheeger.linalg.ritz import Eigenpairs
 from cheeger.runtime.arguments import whole_number
 from cheeger.runtime.limits import require_memory
 from cheeger.runtime.progress import announce

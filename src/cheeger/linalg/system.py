@@ -1,166 +1,145 @@
-"""Linear systems in a graph's Laplacian, with the preconditioner that suits the graph."""
-
-from functools import cached_property
+"""Linear systems in a graph's Laplacian: singular ones, and those that a ground makes regular."""
 
 import numpy as np
 
-from cheeger.errors import ConvergenceError
-from cheeger.graph.blocks import Components, components, renumbered
-from cheeger.graph.csr import INDEX, Csr
-from cheeger.linalg.cg import ConjugateGradients
-from cheeger.linalg.dense import UNIT_ROUNDOFF
-from cheeger.linalg.lanes import ONE
-from cheeger.linalg.laplacian import apply_laplacian
-from cheeger.linalg.multigrid import COARSEST_SIZE, Eliminating, Level, Preconditioner, diagonal, hierarchy
-from cheeger.linalg.ordering import grouped_by_degree, inverse, is_local
+from cheeger.graph.blocks import Components, components
+from cheeger.graph.csr import INDEX, LABEL, Csr
+from cheeger.linalg.levels import Levels, fast_order
+from cheeger.linalg.multigrid import COARSEST_SIZE
+from cheeger.linalg.panels import Groups
+from cheeger.runtime.jit import kernel
+from cheeger.runtime.lazy import lazy_property
 
-_MOST_STEPS = 2000
-_MOST_RESTARTS = 6
-_JACOBI_STEPS = 80  # About the cost of building a hierarchy and solving with it.
-
-
-class Levels:
-    """A hierarchy, on the graph renumbered for fast passes. `inward` and `outward` carry vectors there and back."""
-
-    def __init__(self, csr: Csr, search_order: np.ndarray) -> None:
-        order = None if is_local(csr) else search_order
-        self._order = grouped_by_degree(csr, order)
-        self._rank = None if self._order is None else inverse(self._order)
-        self.csr = csr if self._order is None else renumbered(csr, self._order)
-
-    @cached_property
-    def top(self) -> Level:
-        return hierarchy(self.csr)
-
-    def cycle(self) -> Preconditioner:
-        return self.top.cycle(ONE)
-
-    def inward(self, x: np.ndarray) -> np.ndarray:
-        return x if self._order is None else x.take(self._order, axis=0)
-
-    def outward(self, x: np.ndarray) -> np.ndarray:
-        return x if self._rank is None else x.take(self._rank, axis=0)
+_GROUND_MASS = 1e4  # Times all the other mass, so that the ground absorbs what rounding leaves of any sum.
+_HELD = -1
 
 
 class System:
-    """Solves in the Laplacian of any graph, connected or not. The hierarchy is built when first needed."""
+    """Lx = b on any graph, connected or not. Panels have a row for each row of `levels`, built when first needed."""
 
     def __init__(self, csr: Csr, found: Components | None = None) -> None:
-        self.csr, self.components = csr, found or components(csr)
+        self.csr = csr
+        self.components = found or components(csr)
 
-    @cached_property
+    @lazy_property
+    def order(self) -> np.ndarray | None:
+        return fast_order(self.csr, self.components.order)
+
+    @lazy_property
     def levels(self) -> Levels:
-        return Levels(self.csr, self.components.order)
+        return Levels(self.csr, self.order)
 
-    @cached_property
-    def degrees(self) -> np.ndarray:
-        return self.csr.degrees()
+    @property
+    def vertices(self) -> np.ndarray:
+        """The vertex of each row of a panel."""
+        return self.levels.order
 
-    def jacobi(self) -> Preconditioner:
-        return diagonal(self.degrees)
+    @lazy_property
+    def norm_weights(self) -> np.ndarray:
+        """How much each row counts in a residual's norm."""
+        return np.ones(self.csr.n)
 
-    @cached_property
+    @lazy_property
     def shallow(self) -> bool:
         """Whether the graph could be well connected, judged by how much deeper its search went than an expander's."""
-        n, degree = self.csr.n, self.csr.arcs / self.csr.n
+        n = self.csr.n
+        degree = self.csr.arcs / n
         if n <= COARSEST_SIZE or degree <= 2:
             return False
         excess = self.components.depth * np.log(degree) / np.log(n)
         # With leaves, extra depth is that of dangling parts, which have small eigenvalues. Without, it is geometry.
         return bool(excess <= 1.8 or (excess <= 3 and 100 * np.count_nonzero(np.diff(self.csr.indptr) == 1) < n))
 
-    def solve(self, b: np.ndarray, rtol: float, shift: float = 0.0) -> np.ndarray:
-        """Return x with |b - (L - shift M) x| <= rtol |b|, whose mass-weighted mean is zero.
+    def balance(self, b: np.ndarray) -> np.ndarray:
+        """Make a panel of right-hand sides solvable. Return the signed norm of what that took from each component."""
+        sizes = self._sizes
+        means = self._sums(b) / sizes
+        self._groups.spread(-1, means, b).run()
+        return means * np.sqrt(sizes)
 
-        b must sum to zero on each component. A shift must be under λ2, on a connected graph.
-        """
-        x, reached = self.approach(b, rtol, shift)
-        if not reached <= rtol:
-            raise stalled(reached, rtol)
-        return x
+    def anchor(self, x: np.ndarray) -> None:
+        """Choose, among the solutions that differ by constants, the one that sums to zero on each component."""
+        System.balance(self, x)
 
-    def approach(self, b: np.ndarray, rtol: float, shift: float = 0.0) -> tuple[np.ndarray, float]:
-        """Like `solve`, but return x and its relative residual even if that stalls above `rtol`."""
-        goal, x, residual = rtol * float(np.linalg.norm(b)), np.zeros(self.csr.n), np.array(b, float)
-        size, use_jacobi = np.inf, self.shallow
-        for _ in range(_MOST_RESTARTS):
-            previous, size = size, float(np.linalg.norm(residual))
-            if size <= goal or (size > previous / 2 and not use_jacobi):
-                break
-            if use_jacobi:
-                step, use_jacobi = self._jacobi_step(residual, 0.9 * goal, shift)
-                size = size if use_jacobi else np.inf
-            else:
-                step = self._multigrid_step(residual, 0.9 * goal, shift)
-            x += step
-            x -= (self.csr.mass @ x) / self.csr.mass.sum()
-            residual = b - apply_laplacian(self.csr, x)
-            if shift:
-                residual += shift * self.csr.mass * x
-        return x, float(np.linalg.norm(residual) / (np.linalg.norm(b) or 1.0))
+    def _sums(self, panel: np.ndarray) -> np.ndarray:
+        sums = np.empty((self.components.count, panel.shape[1]))
+        self._groups.add_up(panel, sums).run()
+        return sums
 
-    def approach_with_leak(self, b: np.ndarray, rtol: float) -> np.ndarray:
-        """Aim at Lx = b where tiny eigenvalues would magnify the rounding of b past any use.
+    @lazy_property
+    def _groups(self) -> Groups:
+        found = self.components
+        return Groups(found.labels if found.count == 1 else self.levels.inward(found.labels), found.count)
 
-        A leak at every vertex, as small as rounding, caps that and barely changes the residual.
-        """
-        return self._leaky.approach(np.append(b, 0.0), rtol / 2)[0][:-1]
-
-    @cached_property
-    def _leaky(self) -> "System":
-        return System(with_ground(self.csr.with_mass(np.full(self.csr.n, self.degrees.max())), UNIT_ROUNDOFF))
-
-    def _jacobi_step(self, b: np.ndarray, goal: float, shift: float) -> tuple[np.ndarray, bool]:
-        """Stop early, and say so, if the recent rate of progress would make a hierarchy cheaper."""
-        run = ConjugateGradients(self.csr, self.jacobi(), b, shift)
-        norms = [run.norm]
-        while run.norm > goal:
-            if not _advanced(run):
-                return run.x, False
-            norms.append(min(run.norm, norms[-1]))
-            if run.steps >= 8:
-                rate = (norms[-1] / norms[run.steps // 2]) ** (1 / (run.steps - run.steps // 2))
-                if norms[-1] * rate**_JACOBI_STEPS > goal or run.steps > 3 * _JACOBI_STEPS:
-                    return run.x, False
-        return run.x, True
-
-    def _multigrid_step(self, b: np.ndarray, goal: float, shift: float) -> np.ndarray:
-        levels = self.levels
-        b, x, top = levels.inward(b), np.empty(self.csr.n), levels.top
-
-        def iterate(level: Level, b: np.ndarray, x: np.ndarray) -> None:
-            if len(b):
-                run = ConjugateGradients(level.csr, level.cycle(ONE), b.ravel(), shift)
-                while run.norm > goal and run.steps < _MOST_STEPS and _advanced(run):
-                    pass
-                x.ravel()[:] = run.x
-
-        if isinstance(top, Eliminating) and not shift:  # The reduced system has the same residual and is smaller.
-            top.around(lambda b, x: iterate(top.coarser, b, x), ONE)(b, x)
-        else:
-            iterate(top, b, x)
-        return levels.outward(x)
+    @lazy_property
+    def _sizes(self) -> np.ndarray:
+        found = self.components
+        return np.array([[self.csr.n]]) if found.count == 1 else np.bincount(found.labels)[:, None]
 
 
-def stalled(reached: float, rtol: float) -> ConvergenceError:
-    return ConvergenceError(
-        f"the relative residual stalls at {reached:.1g}, above rtol = {rtol:.1g}: rounding the solution to "
-        "double precision leaves about that much; raise rtol"
-    )
+class Grounded(System):
+    """(L + diag(leak)) x = b on the `free` vertices of a system, with x = 0 on the others.
+
+    That is the Laplacian of the graph in which the others are one vertex, the ground, and each leak is an edge to it.
+    Every free vertex must have a path there. The ground is the last row of a panel, and has no entry in `vertices`.
+    """
+
+    def __init__(self, system: System, leak: np.ndarray, free: np.ndarray | None = None) -> None:
+        vertices = np.arange(system.csr.n, dtype=INDEX) if system.order is None else system.order
+        self._vertices = vertices if free is None else vertices[free[vertices]]
+        csr = _with_ground(system.csr, self._vertices, leak)
+        super().__init__(csr, Components(1, np.zeros(csr.n, LABEL), np.arange(csr.n, dtype=INDEX), 0))
+        self.order = None
+        self.shallow = csr.n > COARSEST_SIZE  # A strong ground connects any graph well, and a trial costs little.
+        self.norm_weights = np.r_[np.ones(csr.n - 1), 0]
+
+    @property
+    def vertices(self) -> np.ndarray:
+        return self._vertices
+
+    def balance(self, b: np.ndarray) -> np.ndarray:
+        b[-1] = 0
+        b[-1] = -self._sums(b)[0]
+        return np.zeros((1, b.shape[1]))
+
+    def anchor(self, x: np.ndarray) -> None:
+        self._groups.spread(-1, x[-1:].copy(), x).run()
 
 
-def with_ground(csr: Csr, leak: float) -> Csr:
-    """Add a vertex that is joined to every other by `leak` times its mass."""
-    ends, links = csr.indptr[1:].astype(np.int64), leak * csr.mass
-    indptr = np.append(csr.indptr + np.arange(csr.n + 1), csr.arcs + 2 * csr.n).astype(INDEX)
-    indices = np.append(np.insert(csr.indices, ends, csr.n), np.arange(csr.n, dtype=INDEX))
-    weights = np.append(np.insert(csr.weights, ends, links), links)
-    return Csr(indptr, indices, weights, np.append(csr.mass + links, links.sum()))
+def _with_ground(csr: Csr, vertices: np.ndarray, leak: np.ndarray) -> Csr:
+    ground = len(vertices)
+    rank = np.full(csr.n, _HELD, LABEL)
+    rank[vertices] = np.arange(ground)
+    mass = csr.mass.take(vertices)
+    mass = np.append(mass, _GROUND_MASS * (mass.sum() or 1))
+    room = csr.arcs + 2 * ground + 1
+    out = Csr(np.zeros(ground + 2, INDEX), np.empty(room, INDEX), np.empty(room), mass)
+    arcs = _copy_free_rows(csr, vertices, rank, leak.take(vertices), out)
+    return Csr(out.indptr, out.indices[:arcs], out.weights[:arcs], mass)
 
 
-def _advanced(run: ConjugateGradients) -> bool:
-    """A breakdown at the level of rounding ends a run; the true residual then decides."""
-    try:
-        return run.step()
-    except FloatingPointError:
-        return False
+@kernel
+def _copy_free_rows(csr: Csr, vertices: np.ndarray, rank: np.ndarray, leak: np.ndarray, out: Csr) -> int:
+    """Edges to held vertices are added to `leak`."""
+    ground = len(vertices)
+    slot = 0
+    for row in range(ground):
+        u = vertices[row]
+        held = 0.0
+        for arc in range(csr.indptr[u], csr.indptr[u + 1]):
+            v = rank[csr.indices[arc]]
+            out.indices[slot] = v
+            out.weights[slot] = csr.weights[arc]
+            slot += v != _HELD
+            held += csr.weights[arc] * (v == _HELD)
+        leak[row] += held
+        out.indices[slot] = ground
+        out.weights[slot] = leak[row]
+        slot += leak[row] > 0
+        out.indptr[row + 1] = slot
+    for row in range(ground):
+        out.indices[slot] = row
+        out.weights[slot] = leak[row]
+        slot += leak[row] > 0
+    out.indptr[ground + 1] = slot
+    return slot

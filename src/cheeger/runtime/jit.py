@@ -27,6 +27,13 @@ def kernel(function: Function) -> Function:
     return _cached(function, _OPTIONS)
 
 
+def kernel_for(owner: Callable[..., Any], function: Function) -> Function:
+    """A `kernel` that was generated for the function `owner`, and is named and cached after it."""
+    function.__module__ = owner.__module__
+    function.__qualname__ = function.__name__ = f"{owner.__name__}_{function.__name__}"
+    return kernel(function)
+
+
 def driver(function: Function) -> Function:
     """A `kernel` that may allocate, for a multilevel method that must also be quick on thousands of tiny graphs.
 

@@ -22,8 +22,8 @@ Result = TypeVar("Result")
 
 _WORTH_SHARING = 250_000  # Arcs: about 0.25 ms of kernel time, a few times the cost of waking a thread.
 _LONG_KERNEL = 5_000_000  # Arcs.
-_ROW_COST = 4  # In arcs.
-_MAX_PIECES = 16
+ROW_COST = 4  # In arcs.
+MOST_PIECES = 16
 
 _limit: contextvars.ContextVar[int | None] = contextvars.ContextVar("thread_limit", default=None)
 _abandoned: contextvars.ContextVar[threading.Event | None] = contextvars.ContextVar("abandoned", default=None)
@@ -119,17 +119,22 @@ def interruptibly(size: int, function: Callable[..., Result], *arguments: Any) -
     return _process.pool.submit(function, *arguments).result()
 
 
+def in_background(function: Callable[..., None], *arguments: Any) -> None:
+    """Start a call that nobody waits for."""
+    _process.pool.submit(function, *arguments)
+
+
 def _piece_count(cost: int) -> int:
-    return 1 if cost < _WORTH_SHARING else min(_MAX_PIECES, 2 * max(1, cost // (3 * _WORTH_SHARING)))
+    return 1 if cost < _WORTH_SHARING else min(MOST_PIECES, 2 * max(1, cost // (3 * _WORTH_SHARING)))
 
 
 def pieces(indptr: np.ndarray, cost_per_arc: int = 1) -> list[tuple[int, int]]:
     """Cut a graph's rows into (start, stop) ranges of equal cost."""
     rows = len(indptr) - 1
-    if (count := _piece_count((int(indptr[-1]) + _ROW_COST * rows) * cost_per_arc)) == 1:
+    if (count := _piece_count((int(indptr[-1]) + ROW_COST * rows) * cost_per_arc)) == 1:
         return [(0, rows)]
     marks = np.arange(257) * rows // 256
-    costs = indptr[marks] + _ROW_COST * marks
+    costs = indptr[marks] + ROW_COST * marks
     return list(pairwise([0, *marks[np.searchsorted(costs, np.arange(1, count) * costs[-1] // count)].tolist(), rows]))
 
 
