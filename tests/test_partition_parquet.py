@@ -18,6 +18,7 @@ from distributed import Client
 
 import cheeger
 from cheeger import Graph, cli
+from cheeger.clustering.contracted import ContractedSearch
 from cheeger.distributed import partition_parquet, pipeline, workers
 from cheeger.multilevel.louvain import modularity
 from cheeger.runtime.progress import listening
@@ -122,6 +123,15 @@ def test_a_mesh_gets_connected_clusters_at_any_scale(clustered, options, scale):
     assert result.k == options.get("k", result.k)
     assert oracles.are_connected(matrix, labels)
     assert modularity(csr, labels.astype(np.int32), 1.0) > 0.98 * modularity(csr, expected.astype(np.int32), 1.0)
+
+
+def test_moves_empty_none_of_k_clusters(clustered, monkeypatch):
+    """A cluster of one group is the likeliest to lose all its vertices, more so at density 0."""
+    monkeypatch.setattr(ContractedSearch, "k_clusters", lambda self, k, _: np.maximum(k - 1 - np.arange(self.csr.n), 0))
+    monkeypatch.setattr(ContractedSearch, "k_level", lambda *_: (0.0, 0.0))
+    result, labels = clustered(graphs.expander(4000), 1.5e6, k=12, effort=0)
+    assert was_contracted(result)
+    assert result.k == len(set(labels)) == 12
 
 
 def test_pieces_are_adopted_through_other_pieces(clustered, monkeypatch):

@@ -26,6 +26,15 @@ def result():
     return audit(named_graph(), ["big"] * 6 + ["small"] * 2 + [None], 0.1)
 
 
+def test_integer_names_have_the_fingerprint_of_their_text():
+    names = [10, -3, 2, 0, -20, 2**52, 100]
+    as_numbers = audit(Graph(graphs.path(7), names=names), [0, 0, 0, 1, 1, 1, 1])
+    as_text = audit(Graph(graphs.path(7), names=list(map(str, names))), as_numbers.labels)
+    assert to_document(as_numbers)["graph"] == to_document(as_text)["graph"]
+    for saved, other in ((as_numbers, as_text), (as_text, as_numbers)):
+        assert load_result(to_document(saved), other.graph).labels.tolist() == saved.labels.tolist()
+
+
 def test_a_version_1_file_still_opens_and_verifies():
     loaded = load_result(VERSION_1, named_graph())
     assert loaded.cluster_names.tolist() == ["big", "small"]

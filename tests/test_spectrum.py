@@ -8,6 +8,8 @@ from hypothesis import strategies as st
 
 from cheeger import Graph, fiedler, rayleigh_quotient, spectrum, thread_limit
 from cheeger.linalg import eigen
+from cheeger.linalg.lanes import DOUBLE, SINGLE
+from cheeger.linalg.laplacian import Laplacian
 
 
 def hypercube(dimensions):
@@ -96,6 +98,14 @@ def test_a_wheels_crowded_eigenvalues_take_no_more_steps_on_a_larger_wheel(monke
     wheel = graphs.from_edges(n + 1, np.r_[rim, rim], np.r_[0 * rim, rim % n + 1])
     expected = 1 - 2 / 3 * np.cos(2 * np.pi * (np.arange(9) // 2 + 1) / n)
     np.testing.assert_allclose(spectrum(wheel, 10).values[1:], expected, rtol=1e-5)
+
+
+@pytest.mark.parametrize("precision", [SINGLE, DOUBLE])
+def test_a_hubs_equal_currents_add_up_without_drift(precision):
+    x = np.r_[0.1, np.zeros(200_000)].astype(precision)[:, None]
+    residual = np.zeros_like(x)
+    Laplacian(Graph(star(len(x))).csr).residual(residual, x, residual).run()
+    assert -float(residual[0, 0]) == pytest.approx(200_000 * float(x[0, 0]), rel=20 * np.finfo(precision).eps)
 
 
 def test_fiedler_of_a_disconnected_graph_separates_components():

@@ -6,6 +6,7 @@ import numpy as np
 
 from cheeger.distributed.coarsest import Selection, Wish, search_contracted, search_whole
 from cheeger.distributed.contraction import Round, carry_back, contract, moved_groups
+from cheeger.distributed.moves import Rule
 from cheeger.distributed.numbering import Numbered, name_labels, number_vertices
 from cheeger.distributed.pipeline import Run
 from cheeger.distributed.reconnect import reconnect
@@ -68,8 +69,9 @@ def _through_contractions(stages: Stages, numbered: Numbered, wish: Wish) -> tup
         note += ", with a sample of the edges between them"
     labels, found = search_contracted(stages, shards, selection, numbered.typical_weight, wish)
 
+    rule = Rule(found.density, wish.seed, keep_count=wish.k is not None)
     for round_ in reversed(rounds):
-        labels = carry_back(stages._replace(title="Moving vertices"), round_, labels, found.density, wish.seed)
+        labels = carry_back(stages._replace(title="Moving vertices"), round_, labels, rule)
     if not found.lumped:
         huge = np.flatnonzero(_BYTES_PER_MEMBER * found.sizes > capacity).tolist()
         labels = reconnect(stages._replace(title="Connecting the clusters"), numbered.shards, labels, huge)

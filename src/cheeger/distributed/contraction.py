@@ -6,7 +6,7 @@ import numpy as np
 import polars as pl
 
 from cheeger.distributed.exchange import Exchange
-from cheeger.distributed.moves import move_vertices
+from cheeger.distributed.moves import Rule, move_vertices
 from cheeger.distributed.shards import (
     Labelling,
     Shard,
@@ -30,7 +30,7 @@ class Round(NamedTuple):
 
 def moved_groups(stages: Stages, shards: list[Shard], density: float, seed: int) -> list[Labelling]:
     """Gather single vertices by moves."""
-    return move_vertices(stages, shards, stages.on_shards(_singletons, zip(shards)), density, seed)
+    return move_vertices(stages, shards, stages.on_shards(_singletons, zip(shards)), Rule(density, seed))
 
 
 def contract(stages: Stages, round_: Round, density: float) -> list[Shard]:
@@ -44,11 +44,11 @@ def contract(stages: Stages, round_: Round, density: float) -> list[Shard]:
     return coarser
 
 
-def carry_back(stages: Stages, round_: Round, coarse_labels: list[str], density: float, seed: int) -> list[str]:
+def carry_back(stages: Stages, round_: Round, coarse_labels: list[str], rule: Rule) -> list[str]:
     """Give each vertex the label of its group, and then move vertices. Return each shard's labels."""
     answers = stages.on_shards(_look_up, enumerate(coarse_labels), [own.questions for own in round_.groups])
     state = stages.on_shards(_inherit, zip(*round_, strict=True), answers)
-    return [own.labels for own in move_vertices(stages, round_.shards, state, density, seed)]
+    return [own.labels for own in move_vertices(stages, round_.shards, state, rule)]
 
 
 def _singletons(shard: Shard, exchange: Exchange) -> Labelling:

@@ -15,6 +15,7 @@ from cheeger.distributed.coarsest import Selection, Wish, matrix_with_masses, se
 from cheeger.distributed.contraction import Round, carry_back, contract
 from cheeger.distributed.exchange import Exchange
 from cheeger.distributed.gathering import Gathered, gather_by_label
+from cheeger.distributed.moves import Rule
 from cheeger.distributed.relaxation import relaxed_groups
 from cheeger.distributed.shards import Labelling, Shard, Stages, labelled, row_of, shard_of
 from cheeger.graph.core import Graph
@@ -36,7 +37,7 @@ def groups_within_regions(stages: Stages, shards: list[Shard], aim: Aim, seed: i
     resolution = max(1.0, 2 * sum(shard.arc_count for shard in shards) / aim.room)
     everything = Selection(volume / aim.count, np.inf)
     labels = search_contracted(stages, contract(stages, cells, 0.0), everything, 1.0, Wish(None, resolution, seed))[0]
-    regions = carry_back(stages, cells, labels, 1 / volume, seed)
+    regions = carry_back(stages, cells, labels, Rule(1 / volume, seed))
     gathered = gather_by_label(stages, shards, regions, [])
     branches = stages.on_buckets(_find_branches, gathered, aim, volume, seed)
     stages.exchange.discard(gathered.members + gathered.edges)

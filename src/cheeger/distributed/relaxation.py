@@ -47,12 +47,12 @@ def _stored(shard: Shard, vectors: np.ndarray, change: np.ndarray, exchange: Exc
 
 
 def _unpacked(table: pl.DataFrame) -> np.ndarray:
-    return table.to_numpy(order="c").view(np.int8) * (1 / _STEPS)
+    return table.to_numpy(order="c").view(np.int8) * np.float32(1 / _STEPS)
 
 
 def _start(shard: Shard, volume: float, seed: int, exchange: Exchange) -> _Vectors:
     mass = exchange.fetch(shard.vertices)["mass"].to_numpy(writable=True)
-    vectors = np.empty((shard.n, DIMENSIONS))
+    vectors = np.empty((shard.n, DIMENSIONS), np.float32)
     change = np.zeros(DIMENSIONS)
     start_vectors(mass, volume, (seed * exchange.buckets + shard.number) % 2**63, vectors, change)
     return _stored(shard, vectors, change, exchange)

@@ -93,13 +93,9 @@ class NameIndex:
     def positions(self, names: Iterable[Hashable]) -> np.ndarray:
         """Return the position of each name, or -1 where the graph has no such vertex."""
         names = as_array(names)
-        if names.dtype.kind == "i" and self._names is None:
-            return np.where((names >= 0) & (names < self._n), names.astype(np.int64), -1)
-        if names.dtype.kind == "i" and self._names is not None and self._names.dtype.kind == "i":
-            ordered, order = self._sorted
-            slots = np.minimum(np.searchsorted(ordered, names.astype(np.int64)), self._n - 1)
-            return np.where(ordered[slots] == names, order[slots], -1)
-        positions = np.fromiter(map(self._by_name.get, names.tolist(), repeat(-1)), np.int64, len(names))
+        positions = self.exact_positions(names)
+        if names.dtype.kind == "i" and (self._names is None or self._names.dtype.kind == "i"):
+            return positions
         if len(misses := np.flatnonzero(positions < 0)):
             positions[misses] = [self._by_text.get(str(name), -1) for name in names[misses].tolist()]
         if len(misses := np.flatnonzero(positions < 0)):
@@ -107,6 +103,17 @@ class NameIndex:
                 self._by_text.get(tidy, self._by_tidied.get(tidy, -1)) for tidy in map(_tidied, names[misses].tolist())
             ]
         return positions
+
+    def exact_positions(self, names: Iterable[Hashable]) -> np.ndarray:
+        """Like `positions`, but a name must be equal to the vertex's own."""
+        names = as_array(names)
+        if names.dtype.kind == "i" and self._names is None:
+            return np.where((names >= 0) & (names < self._n), names.astype(np.int64), -1)
+        if names.dtype.kind == "i" and self._names is not None and self._names.dtype.kind == "i":
+            ordered, order = self._sorted
+            slots = np.minimum(np.searchsorted(ordered, names.astype(np.int64)), self._n - 1)
+            return np.where(ordered[slots] == names, order[slots], -1)
+        return np.fromiter(map(self._by_name.get, names.tolist(), repeat(-1)), np.int64, len(names))
 
     def known_positions(self, names: Iterable[Hashable], argument: str) -> np.ndarray:
         """Return the position of each name, or raise `ValueError` for those that the graph lacks."""

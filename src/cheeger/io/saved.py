@@ -20,7 +20,7 @@ from cheeger.cuts.bracket import Brackets
 from cheeger.cuts.branches import Splits
 from cheeger.graph.core import Graph, as_graph
 from cheeger.graph.isolated import with_isolated
-from cheeger.graph.names import as_array
+from cheeger.graph.names import NameIndex, as_array, is_integer_text
 from cheeger.io.atomic import replacing
 from cheeger.io.suffixes import require_format
 from cheeger.runtime.arguments import effort_level, fraction
@@ -255,16 +255,19 @@ class _Identity(NamedTuple):
 
     description: dict[str, Any]
     weight_tolerance: float
-    by_text: dict[str, int]  # Each vertex's position, by its name as text.
+    names: NameIndex  # Of the names as they are written: all integers, or all text.
+    integers: bool
 
     def positions(self, names: list[Any], key: str) -> np.ndarray:
-        texts = list(map(str, names))
-        try:
-            positions = np.fromiter(map(self.by_text.__getitem__, texts), np.int64, len(texts))
-        except KeyError as unknown:
-            raise ValueError(f'"{key}" names {unknown.args[0]!r:.40}, which is not a vertex of the graph') from None
+        if self.integers and set(map(type, names)) != {int}:  # "7" is vertex 7 too.
+            names = [int(text) if is_integer_text(text) else text for text in map(str, names)]
+        positions = self.names.exact_positions(names if self.integers else map(str, names))
+        if (positions < 0).any():
+            raise ValueError(
+                f'"{key}" names {str(names[positions.argmin()])!r:.40}, which is not a vertex of the graph'
+            )
         if np.bincount(positions).max(initial=0) > 1:
-            raise ValueError(f'"{key}" names {_repeated(texts)!r:.40} twice')
+            raise ValueError(f'"{key}" names {_repeated(list(map(str, names)))!r:.40} twice')
         return positions
 
     def require_same(self, saved: dict[str, Any]) -> None:
@@ -281,23 +284,39 @@ class _Identity(NamedTuple):
         raise ValueError(f"the result is for another graph, with {difference}")
 
 
+def _sorted_texts(texts: list[str]) -> tuple[np.ndarray, np.ndarray, bytes]:
+    """Return the order of the names as text, and in that order their lengths and their bytes."""
+    if len(set(texts)) < len(texts):
+        raise ValueError(f"two vertices would both be saved as {_repeated(texts)!r}; rename one of them")
+    order = sorted(range(len(texts)), key=texts.__getitem__)
+    encoded = [texts[vertex].encode() for vertex in order]
+    return np.array(order), np.array(list(map(len, encoded))), b"".join(encoded)
+
+
+def _sorted_integers(names: np.ndarray) -> tuple[np.ndarray, np.ndarray, bytes]:
+    """`_sorted_texts` without a Python object for each name."""
+    texts = names.astype(f"S{max(len(str(names.min())), len(str(names.max())))}")
+    order = np.argsort(texts, kind="stable")
+    texts = texts[order]
+    return order, np.char.str_len(texts), texts.tobytes().replace(b"\0", b"")
+
+
 def _identity(graph: Graph) -> _Identity:
     def build() -> _Identity:
-        texts = list(map(str, graph.names.tolist()))
-        if len(by_text := dict(zip(texts, range(graph.n), strict=True))) < graph.n:
-            raise ValueError(f"two vertices would both be saved as {_repeated(texts)!r}; rename one of them")
-        order = np.array(sorted(range(graph.n), key=texts.__getitem__))
-        encoded = [texts[vertex].encode() for vertex in order.tolist()]
+        names = _written_names(graph.names)
+        integers = names.dtype != object
+        order, lengths, text = _sorted_integers(names) if integers else _sorted_texts(names.tolist())
         edges = sp.triu(graph.to_scipy()[order][:, order], format="csr")
         edges.sort_indices()
         digest = hashlib.sha256()
-        for numbers in ([graph.n], list(map(len, encoded)), np.diff(edges.indptr), edges.indices):
+        for numbers in ([graph.n], lengths, np.diff(edges.indptr), edges.indices):
             digest.update(np.asarray(numbers).astype("<u4").tobytes())
-        digest.update(b"".join(encoded))
+        digest.update(text)
         # Adding repeated rows in another order changes a weight's last bit, so weights cannot go into the hash.
         logarithms = np.log(edges.data)
         description = {"vertices": graph.n, "edges": graph.m, "fingerprint": digest.hexdigest()}
         description["weight_fingerprint"] = float((logarithms * np.sin(np.arange(1, edges.nnz + 1))).sum())
-        return _Identity(description, 1e-12 + 1e-14 * float((1 + np.abs(logarithms)).sum()), by_text)
+        tolerance = 1e-12 + 1e-14 * float((1 + np.abs(logarithms)).sum())
+        return _Identity(description, tolerance, NameIndex(graph.n, names if graph.named else None), integers)
 
     return graph.derived("identity", build)

@@ -24,6 +24,7 @@ from cheeger.runtime.programs import Program
 _MOST_STEPS = 3000
 _MOST_SINGLE_STEPS = 300
 _TIGHTEST_SINGLE = 4e-6  # The least `tol` that single precision can vouch for.
+_MOST_DRIFT = 0.2  # Of `tol`: how far values in single precision may be from the vectors' own.
 _USEFUL_START = 1e-2  # A relative error.
 _LONG_RUN = 60  # Steps.
 _WORTH_REDUCING = 0.45
@@ -81,7 +82,7 @@ def _in_rising_precision(
                 rough = run.vectors
                 if tol >= max(_TIGHTEST_SINGLE, _rounding_error(run)):
                     found = ritz_pairs(run, count, levels.order)
-                    if np.allclose(found.values, run.values[:count], rtol=tol / _SAFETY, atol=0):
+                    if np.allclose(found.values, run.values[:count], rtol=_MOST_DRIFT * tol, atol=0):
                         return found
     run = Lobpcg(laplacian, count, DOUBLE)
     precondition = preconditioner(run)
@@ -90,6 +91,8 @@ def _in_rising_precision(
     else:
         copy(rough, run.directions).run()
         run.absorb_directions()
+        for _ in range(2):  # Errors are underestimated until the search has a last step to build on.
+            _step(run, precondition, count, tol)
     return ritz_pairs(run, _converge(run, precondition, count, tol), levels.order)
 
 

@@ -17,6 +17,7 @@ from cheeger.runtime.programs import Program, Spans, edge_spans, step
 
 _SINGLE_RANGE = 1e15  # Degrees and masses within this factor of 1 leave room for products in single precision.
 _SAMPLED_WEIGHTS = 64
+_PLAIN_SUM = np.uint64(64)  # Terms.
 
 
 class Packed(NamedTuple):
@@ -120,10 +121,30 @@ def quotient(csr: Csr, x: np.ndarray) -> float:
 
 @inlined
 def laplacian_row(graph: Packed, x: Any, u: Any) -> Any:
+    first = np.uint64(graph.indptr[u])
+    last = np.uint64(graph.indptr[u + 1])
+    if last - first > _PLAIN_SUM:
+        return _long_sum(graph.indices, graph.weights, x, x[u], first, last)
+    return _sum_of_currents(graph.indices, graph.weights, x, x[u], first, last)
+
+
+@inlined
+def _sum_of_currents(indices: np.ndarray, weights: np.ndarray | None, x: Any, own: Any, first: Any, last: Any) -> Any:
     total = zero(x)
-    own = x[u]
-    for arc in range(graph.indptr[u], graph.indptr[u + 1]):
-        total += _weight(graph.weights, arc) * (own - x[graph.indices[arc]])
+    for arc in range(first, last):
+        total += _weight(weights, arc) * (own - x[indices[arc]])
+    return total
+
+
+@inlined
+def _long_sum(indices: np.ndarray, weights: np.ndarray | None, x: Any, own: Any, first: Any, last: Any) -> Any:
+    """A hub's currents are often equal, so their rounding errors would add up. Kahan's summation keeps them."""
+    total = lost = zero(x)
+    for start in range(first, last, _PLAIN_SUM):
+        term = _sum_of_currents(indices, weights, x, own, start, min(start + _PLAIN_SUM, last)) + lost
+        before = total
+        total += term
+        lost = term - (total - before)
     return total
 
 

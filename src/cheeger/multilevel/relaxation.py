@@ -11,7 +11,7 @@ import numpy as np
 
 from cheeger.graph.blocks import arc_count
 from cheeger.graph.csr import LABEL, Csr
-from cheeger.linalg.lanes import ONE, rows
+from cheeger.linalg.lanes import ONE, plus, rows, zero
 from cheeger.multilevel.labels import singletons
 from cheeger.runtime.hashing import scramble
 from cheeger.runtime.jit import driver_subroutine, inlined, kernel, signed
@@ -20,7 +20,7 @@ from cheeger.runtime.prefetch import prefetch
 DIMENSIONS = 16
 SWEEPS = 10  # Each about doubles the clusters' part of the vectors, and later moves need only a hint.
 _WIDTH = ONE * DIMENSIONS
-_LINE = 8  # Entries to a cache line.
+_LINE = 16  # Entries to a cache line, in single precision.
 _OVERSHOOT = 0.4  # Turning too far speeds the sweeps up, as in successive over-relaxation.
 _AHEAD = 16  # Arcs.
 
@@ -45,8 +45,8 @@ def relaxed_groups(csr: Csr, seed: int) -> np.ndarray:
 
 @driver_subroutine
 def _aligned_vectors(n: int) -> np.ndarray:
-    storage = np.empty(n * DIMENSIONS + _LINE)
-    skip = -signed(storage.ctypes.data) // 8 % _LINE
+    storage = np.empty(n * DIMENSIONS + _LINE, np.float32)
+    skip = -signed(storage.ctypes.data) // 4 % _LINE
     return storage[skip : skip + n * DIMENSIONS].reshape(n, DIMENSIONS)
 
 
@@ -67,19 +67,17 @@ def turn_vectors(csr: Csr, volume: float, chosen: np.ndarray, vectors: np.ndarra
     """Turn each chosen vector towards its neighbours' and away from the `mean` of all, which is kept up to date."""
     indptr, indices, weights, mass = csr
     x = rows(vectors, _WIDTH)
-    second_lines = vectors[:, _LINE:]
     centre = rows(mean, _WIDTH)[0]
     last_arc = signed(indptr[len(mass)]) - 1
     for u in chosen:
         old = x[u]
         centre -= mass[u] / volume * old
-        pull = centre * -mass[u]
+        lightness = 1 / mass[u]  # A weight itself may be out of single precision's range.
+        pull = zero(x)
         for arc in range(indptr[u], indptr[u + 1]):
-            coming = indices[min(signed(arc) + _AHEAD, last_arc)]
-            prefetch(vectors, coming)
-            prefetch(second_lines, coming)
-            pull += weights[arc] * x[indices[arc]]
-        x[u] = pull * (1 / mass[u])  # The square of a weight could overflow.
+            prefetch(vectors, indices[min(signed(arc) + _AHEAD, last_arc)])
+            pull += weights[arc] * lightness * x[indices[arc]]
+        x[u] = pull - centre
         _normalize(vectors, signed(u))
         x[u] -= _OVERSHOOT * old
         _normalize(vectors, signed(u))
@@ -97,7 +95,7 @@ def label_by_signs(vectors: np.ndarray, signs: int, labels: np.ndarray) -> None:
 
 @inlined
 def _normalize(vectors: np.ndarray, u: int) -> None:
-    square = 1e-300
+    square = np.float32(1e-30)
     for axis in range(DIMENSIONS):
-        square += vectors[u, axis] ** 2
+        square = plus(square, vectors[u, axis] * vectors[u, axis])
     rows(vectors, _WIDTH)[u] *= 1 / math.sqrt(square)
