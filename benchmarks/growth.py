@@ -80,6 +80,7 @@ CALLS = {
     "h_value": lambda case: (cheeger.h_value, case.matrix, case.members),
     "rayleigh_quotient": lambda case: (cheeger.rayleigh_quotient, case.matrix, case.vector),
     "solve": lambda case: (functools.partial(cheeger.solve, rtol=1e-6, project=True), case.matrix, case.vector),
+    "effective_resistance": lambda case: (cheeger.effective_resistance, case.matrix, (0, *case.seeds)),
     "fiedler": lambda case: (cheeger.fiedler, case.matrix),
     "spectrum": lambda case: (cheeger.spectrum, case.matrix, 10),
     "sweep_cut": lambda case: (cheeger.sweep_cut, case.matrix),

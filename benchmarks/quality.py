@@ -1,6 +1,6 @@
 """How good the answers are, beside those of scikit-learn, Leiden, METIS, KaHIP and plain SciPy.
 
-python -m benchmarks.quality [labels] [lfr] [worst] [cuts] [audit] [decompose]
+python -m benchmarks.quality [labels] [lfr] [worst] [cuts] [audit] [decompose] [bisection]
 """
 
 import functools
@@ -20,6 +20,10 @@ from benchmarks.bisection import recursive_bisection, second_eigenpair
 from benchmarks.timing import best_time, capped_time, geometric_mean, header, row
 
 peers = inputs.load_peers()
+DECOMPOSED = inputs.present(
+    *["cora", "power-grid", "facebook-ego", "4elt", "musae-facebook", "email-enron"],
+    *["road-luxembourg", "dblp-2010", "web-cnr-2000"],
+)
 
 
 def agreement(title, graphs):
@@ -128,36 +132,37 @@ def audit():
         row(title, f"{found.max() + 1:,}", theirs, *(theirs / seconds for seconds in ours))
 
 
-def decompose():
-    """The baseline has 40 seconds."""
-    header("decompose", "phi", "seconds", "weight cut", "over recursive bisection's", "times as fast")
-    table = []
+def decompositions():
+    """Yield each case's name, matrix, phi, seconds and share of the weight cut."""
     cheeger.decompose(inputs.load("chains"), 0.05)
-    for name in inputs.present(
-        "cora",
-        "power-grid",
-        "facebook-ego",
-        "4elt",
-        "musae-facebook",
-        "email-enron",
-        "road-luxembourg",
-        "dblp-2010",
-        "web-cnr-2000",
-    ):
+    for name in DECOMPOSED:
         matrix = inputs.load(name)
         for phi in (0.01, 0.05):
-            seconds, result = best_time(lambda a=matrix, phi=phi: cheeger.decompose(a, phi))
+            seconds, result = best_time(functools.partial(cheeger.decompose, matrix, phi))
             assert (result.inside_lower >= phi).all()
-            share, edges = result.details["cut_share"], matrix.tocoo()
-            if found := capped_time(lambda a=matrix, phi=phi: recursive_bisection(a, phi, peers), 40, most=1):
-                theirs = edges.data[found[1][edges.row] != found[1][edges.col]].sum() / edges.data.sum()
-                table.append([share / theirs, found[0] / seconds])
-            row(name, phi, seconds, f"{share:.2%}", *(table[-1] if found else ["", f"over {40 / seconds:.0f}"]))
-    row("geometric mean where it finished", "", "", "", *map(geometric_mean, zip(*table, strict=True)))
+            yield name, matrix, phi, seconds, result.details["cut_share"]
+
+
+def decompose():
+    header("graph", "phi", "seconds", "weight cut")
+    for name, _, phi, seconds, share in decompositions():
+        row(name, phi, f"{seconds:.2f}", f"{share:.2%}")
+
+
+def bisection():
+    """The baseline has 40 seconds."""
+    header("graph", "phi", "weight cut, over recursive bisection's", "times as fast")
+    for name, matrix, phi, seconds, share in decompositions():
+        if found := capped_time(functools.partial(recursive_bisection, matrix, phi, peers), 40, most=1):
+            edges = matrix.tocoo()
+            theirs = edges.data[found[1][edges.row] != found[1][edges.col]].sum() / edges.data.sum()
+            row(name, phi, share / theirs if theirs else "", found[0] / seconds)
+        else:
+            row(name, phi, "", f"over {40 / seconds:.0f}")
 
 
 if __name__ == "__main__":
     warnings.simplefilter("ignore")
-    parts = {part.__name__: part for part in (labels, lfr, worst, cuts, audit, decompose)}
+    parts = {part.__name__: part for part in (labels, lfr, worst, cuts, audit, decompose, bisection)}
     for name in sys.argv[1:] or parts:
         parts[name]()

@@ -1,6 +1,6 @@
 """Race the solver on the systems that users have, from a raw matrix, and check every answer.
 
-    python -m benchmarks.systems [--jobs columns fixed shift pairs] [--graphs mdual grid-2d ...] [--edges]
+    python -m benchmarks.systems [--jobs columns fixed shift pairs] [--graphs mdual grid-2d ...]
 
 The baselines are a sparse LU and conjugate gradients with three preconditioners, each set up once for all columns.
 Conjugate gradients solve two columns, and their time for the others is counted from those. A baseline is stopped once
@@ -183,15 +183,12 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("--jobs", nargs="+", choices=JOBS, default=list(JOBS))
     parser.add_argument("--graphs", nargs="+", default=[*inputs.LARGE_REAL, *inputs.GENERATED, *inputs.HELD_OUT])
-    parser.add_argument("--edges", action="store_true", help="Time the resistances of all edges instead.")
     options = parser.parse_args()
     for matrix in (inputs.grid(100, 90), inputs.planted(5000, 10), inputs.load("chains")):  # Load the kernels.
         for title in options.jobs:
             JOBS[title](matrix).ours()
-    if options.edges:
-        all_edges()
-    else:
-        race(options.jobs, options.graphs)
+    race(options.jobs, options.graphs)
+    all_edges()
 
 
 if __name__ == "__main__":

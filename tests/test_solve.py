@@ -7,6 +7,7 @@ from hypothesis import given
 from test_spectrum import AWKWARD
 
 from cheeger import ConvergenceError, Graph, Solver, solve
+from cheeger.linalg.elimination import affordable_degree
 from cheeger.linalg.engine import Engine
 from cheeger.linalg.lanes import DOUBLE, ONE
 from cheeger.linalg.laplacian import Laplacian
@@ -38,6 +39,16 @@ def test_many_components_are_solved_together():
     b -= (np.bincount(labels, b) / np.bincount(labels))[labels]
     assert np.linalg.norm(matrix.sum(axis=1) * x - matrix @ x - b) <= 1e-8 * np.linalg.norm(b)
     np.testing.assert_allclose(np.bincount(labels, x), 0, atol=1e-10)
+
+
+def test_vertices_of_degree_four_are_eliminated_only_where_that_adds_no_edges():
+    lattice = hierarchy(Laplacian(Graph(graphs.grid(40, 40)).csr))
+    assert lattice.coarser.laplacian.n < 0.55 * 1600
+    assert lattice.coarser.laplacian.csr.arcs <= lattice.laplacian.csr.arcs
+    ring = np.arange(1000)
+    shuffled = np.random.default_rng(0).permutation(1000)
+    two_cycles = graphs.from_edges(1000, np.r_[ring, shuffled], np.r_[np.roll(ring, 1), np.roll(shuffled, 1)])
+    assert affordable_degree(Graph(two_cycles).csr) == 0
 
 
 def test_inconsistent_right_side_names_its_component():

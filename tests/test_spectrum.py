@@ -105,7 +105,7 @@ def test_a_hubs_equal_currents_add_up_without_drift(precision):
     x = np.r_[0.1, np.zeros(200_000)].astype(precision)[:, None]
     residual = np.zeros_like(x)
     Laplacian(Graph(star(len(x))).csr).residual(residual, x, residual).run()
-    assert -float(residual[0, 0]) == pytest.approx(200_000 * float(x[0, 0]), rel=20 * np.finfo(precision).eps)
+    assert -float(residual[0, 0]) == pytest.approx(200_000 * float(x[0, 0]), rel=20 * float(np.finfo(precision).eps))
 
 
 def test_fiedler_of_a_disconnected_graph_separates_components():

@@ -1,6 +1,7 @@
-"""Exact elimination of vertices with at most three neighbours, which never adds to the number of edges.
+"""Exact elimination of vertices with few neighbours, as far as it does not add to the number of edges.
 
-It removes trees and chains whole: the parts of road, web and social graphs that aggregation handles worst.
+It removes trees and chains whole: the parts of road, web and social graphs that aggregation handles worst. In a square
+lattice it removes every other vertex.
 """
 
 from typing import NamedTuple
@@ -18,7 +19,11 @@ from cheeger.runtime.prefetch import prefetch
 from cheeger.runtime.programs import Program, serial, step
 from cheeger.runtime.threads import interruptibly, pieces, run_all
 
-MAX_DEGREE = 3
+_ALWAYS_CHEAP = 3  # Neighbours. Joining them in a clique adds no more edges than the vertex had.
+_IN_LATTICES = 4
+_WORTH_ELIMINATING = 0.2  # Share of the vertices.
+_SAMPLED_VERTICES = 100
+_SHORT_ROW = 8  # Arcs. A hub's others are not worth reading.
 _GONE = -1
 _LOOKAHEAD = 16  # Steps.
 _END = 0  # Of a linked list; entry 0 is never used.
@@ -27,7 +32,7 @@ _END = 0  # Of a linked list; entry 0 is never used.
 class Factor(NamedTuple):
     """Turn i removed `vertices[i, 0]`. The other columns hold its neighbours, padded with shares of 0."""
 
-    vertices: np.ndarray  # INDEX, steps x 4
+    vertices: np.ndarray  # INDEX, a row for each turn
     shares: np.ndarray  # Column 0 is the inverse pivot; the others are the neighbours' weights over the pivot.
     kept: np.ndarray  # The vertices that remain.
 
@@ -36,11 +41,13 @@ class Factor(NamedTuple):
 
     def reduce(self, work: np.ndarray, reduced: np.ndarray) -> Program:
         """Push each eliminated row of the right-hand side `work` onto its neighbours, and gather those that remain."""
-        return _push(serial(), self, work, width_of(work)) + gather(self.kept, work, reduced)
+        return _push(serial(), self, work, width_of(work), width_of(self.vertices)) + gather(self.kept, work, reduced)
 
     def extend(self, work: np.ndarray, reduced: np.ndarray) -> Program:
         """Turn `work`, as `reduce` left it, into the solution that equals `reduced` on the rows that remain."""
-        return scatter(self.kept, reduced, work) + _substitute(serial(), self, work, width_of(work))
+        return scatter(self.kept, reduced, work) + _substitute(
+            serial(), self, work, width_of(work), width_of(self.vertices)
+        )
 
 
 class _Fill(NamedTuple):
@@ -51,13 +58,44 @@ class _Fill(NamedTuple):
     weights: np.ndarray
 
 
-def eliminate(csr: Csr) -> tuple[Factor, Csr]:
+def affordable_degree(csr: Csr) -> int:
+    """Return the most neighbours that a vertex may have to be eliminated, or 0 if too few vertices would be."""
+    lengths = np.diff(csr.indptr)
+    if np.count_nonzero(lengths <= _ALWAYS_CHEAP) > _WORTH_ELIMINATING * csr.n:
+        return _ALWAYS_CHEAP
+    candidates = np.flatnonzero(lengths == _IN_LATTICES)
+    if len(candidates) <= 2 * _WORTH_ELIMINATING * csr.n:  # At most every other one can go.
+        return 0
+    sample = candidates[:: 1 + len(candidates) // _SAMPLED_VERTICES]
+    fills = np.zeros(len(sample))
+    _count_fill(csr, sample, fills)
+    return _IN_LATTICES if np.median(fills) <= _IN_LATTICES else 0
+
+
+@kernel
+def _count_fill(csr: Csr, vertices: np.ndarray, fills: np.ndarray) -> None:
+    """Count the edges that eliminating each vertex would add. Vertices that would add the same edge share it."""
+    indptr, indices, _, _ = csr
+    for place, u in enumerate(vertices):
+        neighbors = indices[indptr[u] : indptr[u + 1]]
+        for i, v in enumerate(neighbors):
+            for w in neighbors[:i]:
+                paths = 0
+                joined = False
+                for middle in indices[indptr[v] : indptr[v + 1]][:_SHORT_ROW]:
+                    joined |= middle == w
+                    for end in indices[indptr[w] : indptr[w + 1]][:_SHORT_ROW]:
+                        paths += end == middle
+                fills[place] += 0.0 if joined else 1 / max(paths, 1)
+
+
+def eliminate(csr: Csr, most: int) -> tuple[Factor, Csr]:
     """Return the steps, and the Schur complement on the vertices that remain, which inherit the others' mass."""
-    n, room = csr.n, MAX_DEGREE * (MAX_DEGREE - 1) * csr.n + 1
+    n, room = csr.n, most * (most - 1) * csr.n + 1
     degrees, mass = np.diff(csr.indptr).astype(np.int32), csr.mass.copy()
     fill = _Fill(np.zeros(n, INDEX), np.empty((room, 2), INDEX), np.empty(room))
-    vertices, shares = np.empty((n + 1, MAX_DEGREE + 1), INDEX), np.empty((n + 1, MAX_DEGREE + 1))
-    arguments = csr, int(mass.argmax()), degrees, mass, fill, vertices, shares, np.empty(n + MAX_DEGREE, INDEX)
+    vertices, shares = np.empty((n + 1, most + 1), INDEX), np.empty((n + 1, most + 1))
+    arguments = csr, int(mass.argmax()), degrees, mass, fill, vertices, shares, np.empty(n + most, INDEX)
     steps = interruptibly(csr.arcs, _eliminate, *arguments)
     kept = np.flatnonzero(degrees != _GONE).astype(INDEX)
     if (order := grouped_by_degree(degrees[kept].view(INDEX))) is not None:
@@ -83,11 +121,12 @@ def _remainder(csr: Csr, fill: _Fill, kept: np.ndarray, degrees: np.ndarray, mas
 
 @inlined
 def _note_neighbor(vertices: np.ndarray, shares: np.ndarray, turn: int, found: int, v: int, weight: float) -> int:
-    for column in range(1, min(found, MAX_DEGREE) + 1):
+    most = vertices.shape[1] - 1
+    for column in range(1, min(found, most) + 1):
         if vertices[turn, column] == v:
             shares[turn, column] += weight
             return found
-    if found < MAX_DEGREE:
+    if found < most:
         vertices[turn, found + 1], shares[turn, found + 1] = v, weight
     return found + 1
 
@@ -101,7 +140,7 @@ def _eliminate(
     indptr, indices, weights, _ = csr
     head, links, fill_weights = fill
     turn, entries = 0, 1
-    for limit in range(2, MAX_DEGREE + 1):  # Trees and chains go first: they lower their neighbours' degrees.
+    for limit in range(2, vertices.shape[1]):  # Trees and chains go first: they lower their neighbours' degrees.
         for scanned in range(len(mass)):
             stack[0], height = scanned, 1
             while height > 0:
@@ -140,7 +179,7 @@ def _eliminate(
                     if v < scanned and found < 3 and height < len(mass):
                         stack[height] = v
                         height += 1
-                for column in range(1, MAX_DEGREE + 1):
+                for column in range(1, vertices.shape[1]):
                     if column > found:
                         vertices[turn, column], shares[turn, column] = u, 0.0
                     shares[turn, column] *= inverse
@@ -198,25 +237,25 @@ def _assemble(
 
 
 @step
-def _push(_: Span, factor: Factor, work: np.ndarray, width: Width) -> None:
+def _push(_: Span, factor: Factor, work: np.ndarray, width: Width, columns: Width) -> None:
     vertices, shares, _kept = factor
     b = rows(work, width)
     for turn in range(len(vertices)):
         _prefetch_rows(work, vertices, min(turn + _LOOKAHEAD, len(vertices) - 1), width)
         value = b[vertices[turn, 0]]
-        for column in range(1, MAX_DEGREE + 1):
+        for column in range(1, len(columns)):
             b[vertices[turn, column]] += shares[turn, column] * value
 
 
 @step
-def _substitute(_: Span, factor: Factor, work: np.ndarray, width: Width) -> None:
+def _substitute(_: Span, factor: Factor, work: np.ndarray, width: Width, columns: Width) -> None:
     vertices, shares, _kept = factor
     x = rows(work, width)
     for back in range(len(vertices)):
         turn = np.uint32(len(vertices) - 1 - back)
         _prefetch_rows(work, vertices, max(signed(turn) - _LOOKAHEAD, 0), width)
         value = shares[turn, 0] * x[vertices[turn, 0]]
-        for column in range(1, MAX_DEGREE + 1):
+        for column in range(1, len(columns)):
             value += shares[turn, column] * x[vertices[turn, column]]
         x[vertices[turn, 0]] = value
 
@@ -224,5 +263,5 @@ def _substitute(_: Span, factor: Factor, work: np.ndarray, width: Width) -> None
 @inlined
 def _prefetch_rows(work: np.ndarray, vertices: np.ndarray, turn: int, width: Width) -> None:
     if len(width) == WIDE_PANEL:
-        for column in range(MAX_DEGREE + 1):
+        for column in range(vertices.shape[1]):
             prefetch(work, vertices[turn, column])

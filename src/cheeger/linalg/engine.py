@@ -159,7 +159,7 @@ class Engine(System):
         levels = self.levels
         laplacian = levels.laplacian
         mass = laplacian.csr.mass
-        start = rng.standard_normal(laplacian.n) / np.sqrt(mass)
+        start = levels.inward(rng.standard_normal(laplacian.n)) / np.sqrt(mass)
         vector, converged = lanczos(laplacian, start, tol if count == 1 else 0.3, WELL_CONNECTED * laplacian.stiffness)
         if not converged:
             return None

@@ -9,10 +9,10 @@ from typing import TypeAlias
 import numpy as np
 
 from cheeger.graph.contract import contract
-from cheeger.graph.csr import LABEL, Csr
+from cheeger.graph.csr import LABEL
 from cheeger.linalg.aggregation import aggregate
 from cheeger.linalg.dense import factorize, substitute
-from cheeger.linalg.elimination import MAX_DEGREE, eliminate
+from cheeger.linalg.elimination import affordable_degree, eliminate
 from cheeger.linalg.lanes import DOUBLE, Precision, Width, aligned_empty, rows
 from cheeger.linalg.laplacian import Laplacian, Packed, laplacian_row
 from cheeger.linalg.ordering import grouped_by_degree, renumbered
@@ -24,7 +24,6 @@ from cheeger.runtime.threads import checkpoint
 Level: TypeAlias = "Coarsest | Eliminating | Aggregating"
 
 COARSEST_SIZE = 100
-_WORTH_ELIMINATING = 0.2  # Share of the vertices that have few neighbours.
 _VISIT_TWICE_BELOW = 0.44  # Share of the finer level's work.
 _NEARLY_ALL = 0.999  # Share of the mass.
 _DAMPING = 0.85  # D^-1 L reaches 2, so anything under 1 keeps the cycle positive.
@@ -38,13 +37,9 @@ def hierarchy(laplacian: Laplacian, just_eliminated: bool = False) -> Level:
     checkpoint()
     if laplacian.n <= COARSEST_SIZE:
         return Coarsest(laplacian)
-    if not just_eliminated and _worth_eliminating(laplacian.csr):
-        return Eliminating(laplacian)
+    if not just_eliminated and (most := affordable_degree(laplacian.csr)):
+        return Eliminating(laplacian, most)
     return Aggregating(laplacian)
-
-
-def _worth_eliminating(csr: Csr) -> bool:
-    return bool(np.count_nonzero(np.diff(csr.indptr) <= MAX_DEGREE) > _WORTH_ELIMINATING * csr.n)
 
 
 class Coarsest:
@@ -61,11 +56,11 @@ class Coarsest:
 
 
 class Eliminating:
-    """A level that passes its problem, exactly, to the vertices with more than three neighbours."""
+    """A level that passes its problem, exactly, to the vertices with more than `most` neighbours."""
 
-    def __init__(self, laplacian: Laplacian) -> None:
+    def __init__(self, laplacian: Laplacian, most: int) -> None:
         self.laplacian = laplacian
-        self.factor, reduced = eliminate(laplacian.csr)
+        self.factor, reduced = eliminate(laplacian.csr, most)
         self.coarser = hierarchy(Laplacian(reduced), just_eliminated=True)
 
     def cycle(self, precision: Precision, width: Width, twice: bool = False) -> Preconditioner:
