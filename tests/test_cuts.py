@@ -104,6 +104,12 @@ def test_refinement_reports_its_cost_and_never_raises_it(matrix, k, likelihood, 
     assert reported <= before + 1e-9
 
 
+def test_a_hypercubes_repeated_eigenvalue_seldom_hides_its_best_cut():
+    cube = Graph(graphs.grid(*[2] * 9))
+    found = [sparsest_cut(cube, certify=False, seed=seed).conductance for seed in range(30)]
+    assert np.isclose(found, 1 / 9).sum() >= 28
+
+
 def test_shared_cases(cases):
     for name, build in cases.CASES.items():
         matrix, expected = build()

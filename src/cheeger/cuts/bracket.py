@@ -22,7 +22,7 @@ from cheeger.runtime.progress import announce
 from cheeger.runtime.threads import serial_blas
 
 FAILURE_PROBABILITY = 1e-9
-_SPLIT_AT_ONCE = 50_000  # Arcs. A larger block's splits wait until a verdict needs them.
+_SPLIT_AT_ONCE = 50_000  # Arcs.
 _PROVABLE = 0.9  # Of an eigenvalue's estimate: what a certificate reaches when it has no threshold to aim at.
 
 
@@ -107,7 +107,7 @@ def _enter(found: Brackets, which: np.ndarray, rows: np.ndarray, part: Brackets)
 def _bracket(blocks: Blocks, settings: Settings, risk: float) -> Brackets:
     """`risk` is the chance of a false bound that each block may take."""
     found = blank_brackets(blocks)
-    splits = find_splits(blocks, _SPLIT_AT_ONCE) if settings.splits else None
+    splits = find_splits(blocks, _worth_splitting_now(blocks, settings)) if settings.splits else None
     if blocks.count == 0:
         return found._replace(splits=splits)
     giants = find_giants(blocks, settings.min_side)
@@ -121,6 +121,12 @@ def _bracket(blocks: Blocks, settings: Settings, risk: float) -> Brackets:
         found.upper[:] = np.minimum(measure_sides(blocks, found.side), 1)
     found.lower[:] = np.minimum(found.lower, found.upper)
     return found._replace(splits=splits)
+
+
+def _worth_splitting_now(blocks: Blocks, settings: Settings) -> np.ndarray:
+    """Mark the blocks whose split may cheaply improve the upper bound. The others wait until a verdict needs them."""
+    arcs = np.diff(blocks.csr.indptr[blocks.offsets])
+    return (blocks.sizes > ENUMERATED_SIZE) & (arcs <= _SPLIT_AT_ONCE) & (settings.effort > 0)
 
 
 def _bracket_giants(giants: Giants, hint: np.ndarray | None, settings: Settings, risk: float) -> Brackets:

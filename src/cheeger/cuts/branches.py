@@ -26,10 +26,10 @@ class Splits(NamedTuple):
     within: np.ndarray | None = None  # The same for the weaker side, once sought. NaN where it could decide nothing.
 
 
-def find_splits(blocks: Blocks, most_arcs: float = np.inf) -> Splits:
-    """Seek the cuts of the blocks that have at most that many arcs."""
+def find_splits(blocks: Blocks, wanted: np.ndarray | None = None) -> Splits:
+    """Seek the cuts of the blocks marked in `wanted`, or of all."""
     found = Splits(np.zeros(blocks.csr.n, bool), np.full(blocks.count, np.nan))
-    if len(which := np.flatnonzero(np.diff(blocks.csr.indptr[blocks.offsets]) <= most_arcs)):
+    if len(which := np.arange(blocks.count) if wanted is None else np.flatnonzero(wanted)):
         chosen, rows = select_blocks(blocks, which)
         giants = find_giants(chosen, SUBSTANTIAL)
         side = lift_sides(chosen, giants, branch_cuts(giants.blocks, giants.floors))

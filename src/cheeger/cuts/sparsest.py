@@ -71,7 +71,8 @@ def sparsest_cut(g: Any, *, certify: bool = True, effort: float = 1.0, seed: int
     announce("Improving the cut")
     side, best = sweep(csr, found.vectors[:, 0])
     jobs = [lambda: polished(csr, side)]
-    if best > 1.1 * found.values[0]:  # Otherwise Cheeger's inequality leaves little to gain.
+    share = csr.mass @ side / csr.mass.sum()
+    if best > 1.1 * found.values[0] * max(share, 1 - share):  # Otherwise no cut of this balance can be much sparser.
         jobs.insert(0, lambda: bisector(csr, 0.0, best, rng).search(csr) == 1)
     sides = [side, *run_all(lambda job: job(), jobs)] if csr.arcs > 100_000 else [side, *(job() for job in jobs)]
     side = min(sides, key=lambda side: mask_conductance(csr, side))
