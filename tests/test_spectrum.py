@@ -108,6 +108,17 @@ def test_a_hubs_equal_currents_add_up_without_drift(precision):
     assert -float(residual[0, 0]) == pytest.approx(200_000 * float(x[0, 0]), rel=20 * float(np.finfo(precision).eps))
 
 
+def test_single_precision_gives_way_at_once_when_it_breaks_down(monkeypatch):
+    """All but two eigenvalues of a complete bipartite graph are 1, so every search direction is rounding."""
+    steps = []
+    step = eigen._step
+    monkeypatch.setattr(eigen, "_step", lambda *given: steps.append(None) or step(*given))
+    leaves = 30_000
+    matrix = graphs.from_edges(leaves + 3, np.repeat(np.arange(3), leaves), np.tile(np.arange(leaves), 3) + 3)
+    np.testing.assert_allclose(spectrum(matrix, 10).values[1:], 1, rtol=1e-5)
+    assert len(steps) < 15
+
+
 def test_fiedler_of_a_disconnected_graph_separates_components():
     matrix = sp.csr_array(sp.block_diag([graphs.clique(3), graphs.clique(5)]))
     found, degrees = fiedler(matrix), matrix.sum(axis=1)

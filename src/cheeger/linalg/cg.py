@@ -17,7 +17,7 @@ from cheeger.runtime.threads import MOST_PIECES
 
 # The states of a column.
 RUNNING = 0
-CONVERGED = 1
+CONVERGED = 1  # So far that nothing is left to step along.
 NOT_POSITIVE = 2  # `direction` has a Rayleigh quotient of at most the shift.
 BROKE_DOWN = 3  # The preconditioner is not positive definite to working precision.
 
@@ -118,10 +118,11 @@ class ConjugateGradients:
     def refresh(self, b: np.ndarray) -> None:
         """Replace the residual, which is updated by recurrence and gathers rounding, by the true one."""
         expected = self.norms.copy()
+        halted = self.states != RUNNING
         self._equation.residual(b, self.x, self._residual).run()
         self._take_residual()
         # The last direction is conjugate only to a residual that has barely changed.
-        self._scalars.alignment[~(self.norms < 1.1 * expected)] = np.inf
+        self._scalars.alignment[halted | ~(self.norms < 1.1 * expected)] = np.inf
 
     def _take_residual(self) -> None:
         self._scalars.drift[:] = 0
@@ -131,10 +132,9 @@ class ConjugateGradients:
         self.states[:] = RUNNING
 
     def iterate(self, goals: np.ndarray | float, most_steps: int) -> None:
-        """Go on until every column's norm is at most its goal, or the column has failed. `states` tell which."""
+        """Go on until every column's norm is at most its goal, or the column has failed. `states` tell how."""
         self._scalars.goal[:] = goals
         self._iteration.run(most_steps)
-        self.states[(self.states == RUNNING) & (self.norms <= goals)] = CONVERGED
 
 
 @step

@@ -25,6 +25,7 @@ _MOST_STEPS = 3000
 _MOST_SINGLE_STEPS = 300
 _TIGHTEST_SINGLE = 4e-6  # The least `tol` that single precision can vouch for.
 _MOST_DRIFT = 0.2  # Of `tol`: how far values in single precision may be from the vectors' own.
+_MOST_RISE = 2e-5  # Relative. In single precision, values wander by less until the search breaks down.
 _USEFUL_START = 1e-2  # A relative error.
 _LONG_RUN = 60  # Steps.
 _WORTH_REDUCING = 0.45
@@ -130,6 +131,8 @@ def _converge(run: Lobpcg, precondition: Preconditioner, count: int, tol: float)
         expected_error = error * min(1.0, max(0.25, error / previous_error))
         if expected_error * _SAFETY <= max(tol, _rounding_error(run)) or _settled(history, error, tol):
             return resolved
+        if run.precision is SINGLE and len(history) > 1 and (history[-1] > (1 + _MOST_RISE) * history[-2]).any():
+            raise FloatingPointError("a value rose, which only rounding can cause")
         previous_error = error
     raise ConvergenceError(f"the eigenvalues reached a relative error of {error:.1g}, not {tol:.1g}; raise tol")
 

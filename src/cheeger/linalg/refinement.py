@@ -12,7 +12,9 @@ from cheeger.linalg.multigrid import Coarsest, Eliminating, jacobi
 from cheeger.linalg.panels import Preconditioner, column_norms, copy
 from cheeger.linalg.system import Grounded, System
 from cheeger.runtime.lazy import lazy_property
+from cheeger.runtime.limits import require_memory
 
+_BYTES_PER_ENTRY = 60  # Of a panel, in all the arrays of an iteration.
 _MARGIN = 0.9  # Of the goal: the true residual differs a little from the one that the iteration knows.
 _SINGLE_REDUCTION = 1e-4  # What single precision gains before the residual must be computed afresh.
 _MOST_STEPS = {SINGLE: 200, DOUBLE: 2000}
@@ -28,6 +30,7 @@ class Refinement:
 
     def __init__(self, system: System, columns: int, shift: float = 0.0, *, may_leak: bool = True) -> None:
         lanes = 1 if columns == 1 else NARROW_PANEL if columns <= NARROW_PANEL else WIDE_PANEL
+        require_memory(_BYTES_PER_ENTRY * lanes * system.csr.n, f"solving on {system.csr.n:,} vertices")
         self.b = aligned_empty(system.csr.n, lanes)
         self._system = system
         self._equation = Equation(system.levels.laplacian, system.norm_weights, shift)
