@@ -1,4 +1,4 @@
-"""Run every benchmark of docs/benchmarks.md, one after another: `python -m benchmarks`. It takes about two hours."""
+"""Run every benchmark of docs/benchmarks.md, one after another: `python -m benchmarks`."""
 
 import subprocess
 import sys
